@@ -1,0 +1,77 @@
+"""What a weights file says about itself: enough to rebuild the network and prepare its input."""
+
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from twinband.core.pair import CAMERAS, Camera
+
+FORMAT_VERSION = 1
+STRIDES = (4, 8, 16, 32)
+MAX_INPUT_SIDE = 8192
+MAX_CLASSES = 10_000
+
+Stride = Literal[4, 8, 16, 32]
+Stage = Literal["stage1", "stage2", "stage3", "stage4"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+InfraredScaling = Literal["stretch", "none"]
+
+
+class Part(BaseModel):
+    """A network part and its options. A recipe writes `gate` or `{name: pan, width: 64}`."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    name: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Architecture(BaseModel):
+    """The parts of a network. See `twinband.nn.network` for how they connect."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    cameras: Literal["both", "visible", "infrared"] = "both"
+    backbone: Part
+    exchanges: dict[Stage, Part | None] = {}
+    merge: Part = Part(name="add")
+    join: Stride = 32
+    """The stride at which the streams become one. Deeper stages are a shared trunk."""
+    finest: Literal[4, 8] = 8
+    """The stride of the finest map that the neck gets."""
+    neck: Part
+    head: Part
+    auxiliary: Part | None = None
+
+    @property
+    def used_cameras(self) -> tuple[Camera, ...]:
+        return CAMERAS if self.cameras == "both" else (self.cameras,)
+
+
+class ModelSpec(BaseModel):
+    """Stored as JSON inside every weights file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    classes: tuple[str, ...] = Field(min_length=1, max_length=MAX_CLASSES)
+    size: tuple[int, int]
+    """Height and width of the training frames. Images are resized so that their longer side is the larger one."""
+    infrared_scaling: InfraredScaling = "stretch"
+    boxes: Literal["horizontal"] = "horizontal"
+    architecture: Architecture
+
+    @model_validator(mode="after")
+    def _size_fits_the_strides(self) -> Self:
+        if any(side % STRIDES[-1] or not 0 < side <= MAX_INPUT_SIDE for side in self.size):
+            raise ValueError(f"size must be multiples of {STRIDES[-1]}, up to {MAX_INPUT_SIDE}")
+        return self

@@ -1,0 +1,1 @@
+"""Labelled data: finding a data set's parts and reading its labels."""

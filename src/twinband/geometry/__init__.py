@@ -1,0 +1,1 @@
+"""Boxes, their overlap and suppression."""

@@ -1,0 +1,1 @@
+"""Pixel work: infrared scaling, network input and drawing."""

@@ -1,0 +1,67 @@
+"""Pictures of a pair with its boxes."""
+
+import colorsys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinband.core.arrays import Bytes, Floats
+from twinband.core.detections import Detections
+from twinband.core.pair import ImagePair
+from twinband.imaging.prepare import fitted_size, resize
+from twinband.imaging.scaling import scale_infrared
+
+Colour = tuple[int, int, int]
+
+_SMALLEST_SIDE, _LARGEST_SIDE = 480, 1920
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_GAP = 4
+
+
+class Mark(NamedTuple):
+    corners: Floats
+    colour: Colour
+    text: str = ""
+
+
+def class_colour(class_id: int) -> Colour:
+    """Bright hues, a golden-ratio step apart."""
+    red, green, blue = colorsys.hsv_to_rgb((0.33 + class_id * 0.618) % 1, 0.7, 1)
+    return round(255 * red), round(255 * green), round(255 * blue)
+
+
+def draw_detections(pair: ImagePair, found: Detections) -> Bytes:
+    rows = zip(found.corners, found.class_ids, found.labels, found.scores, strict=True)
+    marks = [Mark(corners, class_colour(index), f"{label} {score:.2f}") for corners, index, label, score in rows]
+    return side_by_side(panels(pair, marks))
+
+
+def panels(pair: ImagePair, marks: Sequence[Mark] = (), long_side: int | None = None) -> list[Bytes]:
+    """An RGB picture for each camera present, visible first, with the same marks. The first mark ends on top."""
+    size = fitted_size(pair.size, long_side or min(max(*pair.size, _SMALLEST_SIDE), _LARGEST_SIDE))
+    pictures = [] if pair.visible is None else [resize(pair.visible, size).copy()]
+    if pair.infrared is not None:
+        pictures.append(cv2.cvtColor(resize(scale_infrared(pair.infrared), size), cv2.COLOR_GRAY2RGB))
+    scale = max(size) / max(pair.size)
+    for picture in pictures:
+        for mark in reversed(marks):
+            _draw(picture, mark._replace(corners=mark.corners * scale))
+    return pictures
+
+
+def side_by_side(pictures: Sequence[Bytes]) -> Bytes:
+    gap = np.full((len(pictures[0]), _GAP, 3), 255, np.uint8)
+    return np.hstack([part for picture in pictures for part in (gap, picture)][1:])
+
+
+def _draw(picture: Bytes, mark: Mark) -> None:
+    zoom = max(1.0, max(picture.shape) / 800)
+    cv2.polylines(picture, [mark.corners.round().astype(np.int32)], True, mark.colour, round(1.4 * zoom), cv2.LINE_AA)
+    if mark.text:
+        (width, height), below = cv2.getTextSize(mark.text, _FONT, 0.4 * zoom, 1)
+        left, top = mark.corners.min(axis=0).astype(int).tolist()
+        left, top = max(0, min(left, picture.shape[1] - width)), max(top, height + below)
+        cv2.rectangle(picture, (left, top - height - below), (left + width, top), mark.colour, cv2.FILLED)
+        cv2.putText(picture, mark.text, (left, top - below), _FONT, 0.4 * zoom, (0, 0, 0), 1, cv2.LINE_AA)

@@ -1,0 +1,1 @@
+"""From images to detections, whatever runs the network."""

@@ -1,0 +1,56 @@
+"""Which detections are right at one threshold: the basis of precision, recall and the confusion matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinband.core.arrays import Bools, Ints
+from twinband.core.detections import Detections
+from twinband.datasets.dataset import Labels
+from twinband.geometry.overlap import area, intersection, iou
+
+MATCH_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class Match:
+    """One image's detections against its labels."""
+
+    right: Bools
+    """For each detection: it found an object of its class."""
+    false: Bools
+    """For each detection: it is neither right nor in an ignored region."""
+    missed: Bools
+    """For each label: no detection of its class found it."""
+    confusions: Ints
+    """N x 2 rows of true and detected class id, where -1 is the background."""
+
+    @property
+    def mistakes(self) -> int:
+        return int(self.false.sum() + self.missed.sum())
+
+
+def match(labels: Labels, found: Detections) -> Match:
+    """Best score first, each detection takes the free object that it overlaps most."""
+    overlaps = iou(found.boxes[:, None], labels.boxes[None]) * ~labels.ignored
+    same_class = found.class_ids[:, None] == labels.class_ids[None]
+    partner = np.full(len(found), -1)
+    free = ~labels.ignored
+
+    def take(rows: Bools, allowed: Bools) -> None:
+        usable = np.where(allowed & (overlaps >= MATCH_IOU), overlaps, 0)
+        for row in np.flatnonzero(rows & usable.any(axis=1)):
+            if (options := usable[row] * free).any():
+                partner[row] = options.argmax()
+                free[partner[row]] = False
+
+    take(partner < 0, same_class)
+    right, missed = partner >= 0, free.copy()
+    covered = intersection(found.boxes[:, None], labels.boxes[None]) >= MATCH_IOU * area(found.boxes)[:, None]
+    false = ~right & ~(covered & same_class & labels.ignored).any(axis=1)
+    take(false, ~same_class)  # What is left over on both sides shows which classes are taken for each other.
+
+    true_ids = np.append(labels.class_ids, -1)[partner]
+    detected = np.column_stack([true_ids, found.class_ids])[right | false]
+    undetected = np.column_stack([labels.class_ids[free], np.full(free.sum(), -1)])
+    return Match(right, false, missed, np.concatenate([detected, undetected]))
