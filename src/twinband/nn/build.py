@@ -1,0 +1,45 @@
+"""From a spec to a network."""
+
+from pathlib import Path
+
+import torch
+
+from twinband.core.spec import STAGES, STRIDES, ModelSpec
+from twinband.nn.backbones.base import Backbone
+from twinband.nn.heads.base import HeadInputs
+from twinband.nn.network import CHANNELS, Network
+from twinband.nn.parts import make_part
+
+
+def build_network(spec: ModelSpec, *, pretrained: bool | Path = False, training: bool = False) -> Network:
+    """A new network on the CPU. Only one built for `training` has its auxiliary loss."""
+    design = spec.architecture
+    backbones: list[Backbone] = [
+        make_part("backbone", design.backbone, CHANNELS[camera].stop - CHANNELS[camera].start, pretrained)
+        for camera in design.used_cameras
+    ]
+    channels = dict(zip(STRIDES, backbones[0].channels, strict=True))
+    own = STRIDES.index(design.join) + 1
+    levels = [stride for stride in STRIDES if stride >= design.finest]
+
+    exchanges, merges = {}, {}
+    if design.cameras == "both":
+        for stage, stride in zip(STAGES[:own], STRIDES[:own], strict=True):
+            if part := design.exchanges.get(stage):
+                exchanges[stride] = make_part("exchange", part, channels[stride])
+            if stride in levels or stride == design.join:
+                merges[stride] = make_part("merge", design.merge, channels[stride])
+    neck = make_part("neck", design.neck, [channels[stride] for stride in levels])
+    head = make_part("head", design.head, HeadInputs(neck.channels, levels, len(spec.classes)))
+    auxiliary = None
+    if training and design.auxiliary:
+        auxiliary = make_part("auxiliary", design.auxiliary, design.used_cameras, channels)
+    streams = {camera: backbone.stages[:own] for camera, backbone in zip(design.used_cameras, backbones, strict=True)}
+    network = Network(
+        streams, exchanges, merges, backbones[0].stages[own:], neck, head, auxiliary, backbones[0].pretrained
+    )
+    return network.to(memory_format=torch.channels_last)
+
+
+def count_parameters(network: Network) -> int:
+    return sum(parameter.numel() for parameter in network.parameters())

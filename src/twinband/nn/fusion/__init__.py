@@ -1,0 +1,1 @@
+"""Modules that join the two cameras' features."""

@@ -1,0 +1,1 @@
+"""Detection heads, each with its loss and decoding."""

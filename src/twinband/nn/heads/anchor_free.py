@@ -1,0 +1,81 @@
+"""A light dense head: each cell gives class scores and its distances to a box's four sides."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from twinband.nn.heads.assignment import assign, pick
+from twinband.nn.heads.base import Head, HeadInputs, Targets, best_candidates, ignored_cells
+from twinband.nn.heads.overlap import giou, iou
+from twinband.nn.layers import ConvNorm
+
+_PRIOR = 0.005
+_BOX_WEIGHT, _L1_WEIGHT = 7.5, 2.0
+
+
+class AnchorFreeHead(Head):
+    """The levels share their weights, so that large objects, which are few, learn from small ones."""
+
+    def __init__(self, inputs: HeadInputs, *, width: PositiveInt = 64) -> None:
+        super().__init__(inputs)
+        self.entries = nn.ModuleList(
+            nn.Identity() if each == width else ConvNorm(each, width) for each in inputs.channels
+        )
+        self.shared = nn.Conv2d(width, width, 3, padding=1, bias=False)
+        self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in inputs.channels)
+        self.output = nn.Conv2d(width, inputs.classes + 4, 1)
+        nn.init.normal_(self.output.weight, std=0.01)
+        self.output.bias = nn.Parameter(torch.tensor([math.log(_PRIOR)] * inputs.classes + [math.log(2.5)] * 4))
+
+    def forward(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """B x A x 5 boxes and B x A x classes logits, in float32, over the cells of all levels."""
+        boxes, logits = [], []
+        for entry, norm, level, stride in zip(self.entries, self.norms, features, self.strides, strict=True):
+            raw = self.output(F.relu(norm(self.shared(entry(level))))).float().permute(0, 2, 3, 1)
+            logits.append(raw[..., : self.classes].flatten(1, 2))
+            boxes.append(self._decode(raw[..., self.classes :], stride).flatten(1, 2))
+        return torch.cat(boxes, dim=1), torch.cat(logits, dim=1)
+
+    def _decode(self, raw: Tensor, stride: int) -> Tensor:
+        rows, columns = (torch.arange(count, device=raw.device) + 0.5 for count in raw.shape[1:3])
+        cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1)
+        # A distance may be as low as -1 cell, because a tiny box need not hold the cell that finds it.
+        before, after = (raw.clamp(max=6).exp() - 1).chunk(2, dim=-1)
+        sides = F.softplus(before + after, beta=10)
+        return torch.cat(
+            [(cells + (after - before) / 2) * stride, sides * stride, torch.zeros_like(raw[..., :1])], dim=-1
+        )
+
+    def detect(self, features: Sequence[Tensor]) -> Tensor:
+        boxes, logits = self(features)
+        return best_candidates(boxes, logits.sigmoid())
+
+    def loss(self, features: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
+        boxes, logits = self(features)
+        shapes = [level.shape[2:] for level in features]
+        with torch.autocast(boxes.device.type, enabled=False):
+            cells, quality = assign(boxes, logits, targets, shapes, self.strides, iou)
+            total = quality.sum().clamp(min=1)
+
+            entries = cells * self.classes + targets.labels.clamp(min=0)[..., None]
+            wanted = (
+                torch.zeros_like(logits)
+                .flatten(1)
+                .scatter_add(1, entries.flatten(1), quality.flatten(1))
+                .view_as(logits)
+            )
+            ignored = torch.cat(
+                [ignored_cells(targets, *level).flatten(1) for level in zip(shapes, self.strides, strict=True)], dim=1
+            )
+            counted = ~ignored[..., None] | (wanted > 0)
+            class_loss = (F.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * counted).sum()
+
+            found, true = pick(boxes, cells), targets.boxes[:, :, None]
+            scale = true[..., 2:4].clamp(min=self.strides[0]).repeat(1, 1, 1, 2)
+            distance = ((found[..., :4] - true[..., :4]).abs() / scale).mean(dim=-1)
+            box_loss = ((_BOX_WEIGHT * (1 - giou(found, true)) + _L1_WEIGHT * distance) * quality).sum()
+        return {"class": class_loss / total, "box": box_loss / total}

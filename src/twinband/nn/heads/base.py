@@ -1,0 +1,73 @@
+"""What a network needs from a head, and the pieces that dense heads share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from twinband.core.arrays import Floats
+
+PADDING = -1
+IGNORED = -2
+_LEAST_CANDIDATES = 1000
+
+
+class Targets(NamedTuple):
+    """The objects in a batch, padded to one length."""
+
+    boxes: Tensor
+    """B x G x 5, in input pixels."""
+    labels: Tensor
+    """B x G: a class id, `PADDING`, or `IGNORED` for a region that is neither object nor background."""
+
+
+@dataclass(frozen=True)
+class HeadInputs:
+    channels: Sequence[int]
+    strides: Sequence[int]
+    classes: int
+
+
+class Head(nn.Module):
+    fixed_shapes: ClassVar[bool] = True
+    """Whether `loss` runs without shapes that depend on values, so that a CUDA graph can hold it."""
+
+    def __init__(self, inputs: HeadInputs) -> None:
+        super().__init__()
+        self.strides = list(inputs.strides)
+        self.classes = inputs.classes
+
+    def fit(self, sizes: Floats) -> None:
+        """Adapt to the training boxes' N x 2 widths and heights, before training."""
+
+    def detect(self, features: Sequence[Tensor]) -> Tensor:
+        """B x K x 7 candidates: a box in input pixels, its score and its class id. Overlaps are not yet removed."""
+        raise NotImplementedError
+
+    def loss(self, features: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
+        """Named terms, each already weighted. Their size does not depend on the batch's."""
+        raise NotImplementedError
+
+
+def best_candidates(boxes: Tensor, scores: Tensor) -> Tensor:
+    """From B x A x 5 boxes and B x A x classes scores. Larger inputs keep more, for they hold more objects."""
+    _, places, classes = scores.shape
+    top, index = scores.flatten(1).topk(min(places * classes, max(_LEAST_CANDIDATES, places // 2)))
+    chosen = boxes.gather(1, (index // classes)[..., None].expand(-1, -1, boxes.shape[-1]))
+    return torch.cat([chosen, top[..., None], (index % classes)[..., None].to(top.dtype)], dim=-1)
+
+
+def ignored_cells(targets: Targets, shape: Sequence[int], stride: int) -> Tensor:
+    """B x H x W: whether each cell's centre lies in the extent of an ignored region."""
+    boxes = targets.boxes
+    cos, sin = boxes[..., 4:].cos().abs(), boxes[..., 4:].sin().abs()
+    half = (boxes[..., 2:4] * cos + boxes[..., 2:4].flip(-1) * sin) / 2
+    columns, rows = (
+        ((torch.arange(count, device=boxes.device) + 0.5) * stride - boxes[..., axis, None]).abs()
+        < half[..., axis, None]
+        for axis, count in enumerate(reversed(shape))
+    )
+    rows = rows & (targets.labels == IGNORED)[..., None]
+    return rows.float().transpose(1, 2) @ columns.float() > 0

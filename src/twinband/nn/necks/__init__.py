@@ -1,0 +1,1 @@
+"""Modules that mix feature maps across scales."""

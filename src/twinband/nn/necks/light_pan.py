@@ -1,0 +1,29 @@
+"""A narrow path-aggregation neck of separable convolutions."""
+
+from collections.abc import Sequence
+
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from twinband.nn.layers import ConvNorm, Residual, Separable
+from twinband.nn.necks.base import Neck, doubled
+
+
+class LightPan(Neck):
+    """Coarse maps are added into finer ones, then fine maps back into coarser ones."""
+
+    def __init__(self, channels: Sequence[int], *, width: PositiveInt = 64) -> None:
+        super().__init__([width] * len(channels))
+        steps = range(len(channels) - 1)
+        self.lateral = nn.ModuleList(ConvNorm(inputs, width, activation=None) for inputs in channels)
+        self.top_down = nn.ModuleList(Residual(Separable(width, 3)) for _ in steps)
+        self.shrink = nn.ModuleList(Separable(width, 3, stride=2) for _ in steps)
+        self.bottom_up = nn.ModuleList(Residual(Separable(width, 5)) for _ in steps)
+
+    def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
+        maps = [lateral(level) for lateral, level in zip(self.lateral, features, strict=True)]
+        for fine in reversed(range(len(maps) - 1)):
+            maps[fine] = self.top_down[fine](maps[fine] + doubled(maps[fine + 1]))
+        for fine in range(len(maps) - 1):
+            maps[fine + 1] = self.bottom_up[fine](maps[fine + 1] + self.shrink[fine](maps[fine]))
+        return maps
