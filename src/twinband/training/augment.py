@@ -1,0 +1,38 @@
+"""Rendering a batch's views on the device: one resampling for all geometry, one product for all photometry."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def render(
+    frames: Tensor, sources: Tensor, warps: Tensor, cuts: Tensor, colours: Tensor, size: tuple[int, int]
+) -> Tensor:
+    """B x H x W x 4 uint8 frames to B x 4 x `size` float views, as planned by `views.ViewPlanner`."""
+    count, height, width, _ = frames.shape
+    y, x = (torch.arange(side, device=frames.device) + 0.5 for side in size)
+    right, below = x > cuts[:, :1], (y > cuts[:, 1:])[..., None]
+
+    def by_tile(values: Tensor) -> tuple[Tensor, Tensor]:
+        """B x 4 values as two B x 1 x width rows, for the upper and the lower tiles."""
+        upper, lower = (
+            torch.where(right, values[:, tile + 1, None], values[:, tile, None])[:, None] for tile in (0, 2)
+        )
+        return upper, lower
+
+    def coordinate(axis: int) -> Tensor:
+        terms = zip(*(by_tile(warps[:, :, axis, term]) for term in range(3)), strict=True)
+        upper, lower = (torch.addcmul(along * x + shift, down, y[:, None]) for along, down, shift in terms)
+        return torch.where(below, lower, upper)
+
+    # The frames are stacked into one tall picture, so that any tile can show any of them.
+    column, row = coordinate(0), coordinate(1)
+    outside = (row < 0) | (row > height)
+    upper, lower = by_tile(sources * height)
+    row = row.clamp(0.5, height - 0.5) + torch.where(below, lower, upper)
+    grid = torch.stack([(column * (2 / width) - 1).masked_fill(outside, -3), row * (2 / (count * height)) - 1], dim=-1)
+    stack = frames.flatten(0, 1).float().permute(2, 0, 1).expand(count, -1, -1, -1)
+    views = F.grid_sample(stack, grid, align_corners=False)
+
+    coloured = torch.baddbmm(colours[:, 4, :, None], colours[:, :4].transpose(1, 2), views.flatten(2))
+    return coloured.clamp_(0, 255).view_as(views)

@@ -1,0 +1,51 @@
+"""What each step trains on. All of it follows from the seed and the step's number, so resuming is exact."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from twinband.io.prefetch import ahead
+from twinband.training.cache import Cache
+from twinband.training.frames import Frames
+from twinband.training.settings import Settings
+from twinband.training.step import Batch
+from twinband.training.views import ViewPlanner
+
+
+class Batches:
+    def __init__(self, cache: Cache, settings: Settings, device: torch.device) -> None:
+        self.settings, self.device = settings, device
+        self.frames = Frames(cache, device, settings.memory)
+        self.planner = ViewPlanner(cache.split, cache.canvas, settings)
+        self.pairs_per_step = settings.batch * settings.accumulate
+        self.steps_per_epoch = math.ceil(len(cache.split.samples) / self.pairs_per_step)
+        self.steps = settings.epochs * self.steps_per_epoch
+
+    def starting_at(self, first: int) -> Iterator[tuple[list[Batch], tuple[int, int]]]:
+        """For each step, its batches on the device and the size of their views."""
+        for step, drawn in enumerate(ahead(self._draw, range(first, self.steps), threads=1), start=first):
+            batches: list[Batch] = [
+                [self.frames.place(fetched), *(tensor.to(self.device, non_blocking=True) for tensor in views)]
+                for fetched, *views in drawn
+            ]
+            yield batches, self.planner.view_size(self._finishing(step))
+
+    def _finishing(self, step: int) -> bool:
+        return step >= (1 - self.settings.finish) * self.steps
+
+    def _draw(self, step: int) -> list[list[Tensor]]:
+        settings = self.settings
+        epoch, place = divmod(step, self.steps_per_epoch)
+        order = np.random.default_rng([settings.seed, 0, epoch]).permutation(len(self.planner.frames))
+        # An epoch's last step is filled up from its start, so that every step has the same shape.
+        rows = order.take(place * self.pairs_per_step + np.arange(self.pairs_per_step), mode="wrap")
+        rng = np.random.default_rng([settings.seed, 1, step])
+        drawn = []
+        for batch in rows.reshape(settings.accumulate, settings.batch):
+            views = self.planner.draw(batch, rng, self._finishing(step))
+            tensors = [self.frames.fetch(batch), *map(torch.from_numpy, views)]
+            drawn.append([tensor.pin_memory() for tensor in tensors] if self.device.type == "cuda" else tensors)
+        return drawn

@@ -1,0 +1,78 @@
+"""Recipes: a model's parts and its training settings, from a built-in name or a file, with overrides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from twinband.core.errors import TwinbandError, first_fault, unknown
+from twinband.core.spec import Architecture
+from twinband.io.text import read_yaml
+from twinband.training.settings import Settings
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "models").glob("*.yaml"))}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    description: str
+    architecture: Architecture
+    settings: Settings
+
+
+def load_recipe(model: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    """`overrides` has a recipe's own keys. A dotted key, such as `neck.width`, sets one option of a part."""
+    path = _locate(str(model), Path())
+    values = _read(path, ())
+    description = str(values.pop("description", ""))
+    source = "" if str(model) in BUILT_IN else f"{path}: "
+    try:
+        values = _overridden(values, overrides or {})
+        parts = {key: value for key, value in values.items() if key in Architecture.model_fields}
+        rest = {key: value for key, value in values.items() if key not in parts}
+        return Recipe(path.stem, description, Architecture.model_validate(parts), Settings.model_validate(rest))
+    except ValidationError as error:
+        raise TwinbandError(f"{source}{first_fault(error)}. Correct that setting.") from error
+
+
+def require_setting(key: str) -> None:
+    if key not in Settings.model_fields and key.partition(".")[0] not in Architecture.model_fields:
+        raise unknown("setting", key, [*Settings.model_fields, *Architecture.model_fields])
+
+
+def _locate(model: str, folder: Path) -> Path:
+    if model in BUILT_IN:
+        return BUILT_IN[model]
+    if Path(model).suffix.lower() in {".yaml", ".yml"}:
+        return folder / model
+    raise TwinbandError(f"{unknown('model', model, BUILT_IN)} Or give a recipe file that ends in .yaml.")
+
+
+def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise TwinbandError(f"{path}: its `base` leads back to itself. Name another recipe there.")
+    own = read_yaml(path)
+    base, description = own.pop("base", None), own.pop("description", "")
+    inherited = _read(_locate(str(base), path.parent), (*children, path.resolve())) if base else {}
+    try:
+        return _overridden(inherited, own) | {"description": description}
+    except TwinbandError as error:
+        raise TwinbandError(f"{path}: {error}") from error
+
+
+def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    # Whole parts come first, so that the order of `merge=...` and `merge.option=...` does not matter.
+    for key, value in sorted(overrides.items(), key=lambda item: str(item[0]).count(".")):
+        require_setting(str(key))
+        values = _with(values, key.split("."), value)
+    return values
+
+
+def _with(node: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    mapping = node if isinstance(node, dict) else {"name": node} if node else {}
+    return mapping | {path[0]: _with(mapping.get(path[0]), path[1:], value)}

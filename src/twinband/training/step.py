@@ -1,0 +1,110 @@
+"""One training step: augment, forward, backward, update and average. No value in it travels to the host."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from twinband.nn.devices import has_bf16
+from twinband.nn.folding import folded
+from twinband.nn.heads.base import Targets
+from twinband.nn.network import Network
+from twinband.training.augment import render
+from twinband.training.optimizer import Optimizer
+from twinband.training.settings import Settings
+
+Batch = Sequence[Tensor]
+"""The frames, then the fields of `Views`."""
+
+_MAX_GRADIENT_NORM = 10.0
+
+
+class Step:
+    """Owns the network that learns, its optimizer, and `average`, the moving average that becomes the result."""
+
+    def __init__(self, network: Network, settings: Settings, device: torch.device) -> None:
+        self.settings, self.device = settings, device
+        self.network = network.to(device).train()
+        self.average = deepcopy(network).eval().requires_grad_(False)
+        frozen = _freeze(network, settings.freeze if network.pretrained else 0)
+        self.optimizer = Optimizer(network, settings)
+        self.bf16 = has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
+
+        live = {
+            name: value
+            for name, value in network.state_dict().items()
+            if value.is_floating_point() and not name.startswith(frozen)
+        }
+        averaged = self.average.state_dict()
+        self._live, self._averaged = list(live.values()), [averaged[name] for name in live]
+        self._statistics = [buffer for name, buffer in network.named_buffers() if name in live]
+        self._taken = torch.zeros((), device=device)
+        self.totals: dict[str, Tensor] = {"steps": torch.zeros((), device=device)}
+        """Sums, since they were last cleared, of the loss terms and of the steps that counted."""
+
+    def __call__(self, batches: Sequence[Batch], size: tuple[int, int]) -> None:
+        """Learn from the mean gradient of `batches`. If it is not finite, nothing at all changes."""
+        statistics = self._flat_statistics()
+        gradients = self.optimizer.gradients
+        torch._foreach_zero_(gradients)
+        terms: dict[str, Tensor] = {}
+        for frames, sources, warps, cuts, colours, present, boxes, labels in batches:
+            images = render(frames, sources, warps, cuts, colours, size)
+            with torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
+                losses = self.network.losses(images, present, Targets(boxes, labels))
+            (torch.stack(list(losses.values())).sum() / len(batches)).backward()
+            terms = {name: terms.get(name, 0) + loss.detach() / len(batches) for name, loss in losses.items()}
+
+        with torch.no_grad():
+            norm = torch.nn.utils.clip_grad_norm_(self.optimizer.parameters, _MAX_GRADIENT_NORM, foreach=True)
+            updated = self._flat_statistics()
+            finite = torch.stack([norm, updated.sum(), *terms.values()]).isfinite().all()
+            self.optimizer.step(finite)
+            if self._statistics:
+                kept = torch.where(finite, updated, statistics).split([each.numel() for each in self._statistics])
+                torch._foreach_copy_(
+                    self._statistics, [new.view_as(old) for new, old in zip(kept, self._statistics, strict=True)]
+                )
+            self._update_average(finite)
+            self.totals["steps"] += finite
+            for name, term in terms.items():
+                self.totals.setdefault(name, torch.zeros_like(term)).add_(torch.where(finite, term, 0))
+
+    def _flat_statistics(self) -> Tensor:
+        return torch.cat([buffer.flatten() for buffer in self._statistics] or [self._taken[None]])
+
+    def _update_average(self, finite: Tensor) -> None:
+        """The average reaches back over about a twentieth of the steps so far, up to the limit that `ema` sets."""
+        weight = (20 / (self._taken + 20)).clamp(min=1 - self.settings.ema) * finite
+        changes = torch._foreach_sub(self._live, self._averaged)
+        torch._foreach_mul_(changes, weight)
+        torch._foreach_add_(self._averaged, changes)
+        self._taken += finite
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "network": self.network.state_dict(),
+            "average": self.average.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "taken": self._taken,
+            "totals": self.totals,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["network"])
+        self.average.load_state_dict(state["average"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self._taken.copy_(state["taken"])
+        self.totals = {name: total.to(self.device) for name, total in state["totals"].items()}
+
+
+def _freeze(network: Network, count: int) -> tuple[str, ...]:
+    """Fix each stream's first stages, where maps are largest and ImageNet's filters serve. Gives their names."""
+    names = []
+    for camera, stages in network.stages.items():
+        for index in range(min(count, len(stages))):
+            stages[index] = folded(stages[index]).to(memory_format=torch.channels_last)
+            names.append(f"streams.{camera}.{index}.")
+    return tuple(names)

@@ -1,0 +1,167 @@
+"""Drawing a batch's augmentation, once, on the host. `augment.render` then applies it to the pixels.
+
+A view is a canvas cut into four tiles at one point. Each tile shows one of the batch's frames under its own affine
+map, which moves both cameras and the boxes alike. With the cut in the far corner, the first tile is the whole view.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from twinband.core.arrays import Array, Bools, Floats, Ints
+from twinband.datasets.dataset import Labels, Split
+from twinband.geometry.boxes import from_xyxy, rescale, to_corners
+from twinband.geometry.overlap import area
+from twinband.imaging.prepare import fitted_size, padded_size
+from twinband.nn.heads.base import IGNORED, PADDING
+from twinband.training.photometry import draw_colours
+from twinband.training.settings import Settings
+
+_AIMED = 0.7
+"""The share of tiles that are placed over an object. The others fall anywhere, and teach the background."""
+_LEAST_VISIBLE = 0.3
+"""An object that a tile's edge cuts down to less becomes an ignored region."""
+_LEAST_SIDE = 2.0
+_LEAST_SLOTS = 32
+
+
+class Views(NamedTuple):
+    sources: Array
+    """B x 4: each tile's frame within the batch."""
+    warps: Array
+    """B x 4 x 2 x 3: from the view's pixels to the frame's."""
+    cuts: Array
+    """B x 2: x and y of the point where the tiles meet."""
+    colours: Array
+    """B x 5 x 4: a matrix and an offset on the four channels."""
+    present: Array
+    """B x 2."""
+    boxes: Array
+    labels: Array
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What is known of a cached frame without its pixels."""
+
+    extent: Floats
+    """Width and height of the part that the image fills."""
+    labels: Labels
+    present: tuple[bool, bool]
+
+
+class ViewPlanner:
+    def __init__(self, split: Split, canvas: tuple[int, int], settings: Settings) -> None:
+        self.settings, self.canvas = settings, canvas
+        self.frames = []
+        for sample in split.samples:
+            size, labels = fitted_size(sample.size, max(canvas)), sample.labels
+            scaled = Labels(rescale(labels.boxes, sample.size, size), labels.class_ids, labels.ignored)
+            present = sample.files.visible is not None, sample.files.infrared is not None
+            self.frames.append(Frame(np.array(size[::-1], float), scaled, present))
+        ids = np.concatenate([frame.labels.class_ids[~frame.labels.ignored] for frame in self.frames])
+        self._rarity = np.bincount(ids, minlength=len(split.classes)).clip(1) ** -0.5
+
+    def view_size(self, finishing: bool) -> tuple[int, int]:
+        """Height and width. The last epochs see whole frames, as prediction will."""
+        share = 1 if finishing else self.settings.window
+        height, width = padded_size((self.canvas[0] * share, self.canvas[1] * share))
+        return max(height, 64), max(width, 64)
+
+    def draw(self, rows: Ints, rng: Generator, finishing: bool) -> Views:
+        """A view for each of the frames in `rows`. Its other tiles come from the same batch."""
+        settings, count = self.settings, len(rows)
+        frames = [self.frames[row] for row in rows]
+        view = np.array(self.view_size(finishing)[::-1], float)
+        mosaic = rng.random(count) < (0 if finishing else settings.mosaic)
+        cuts = np.where(mosaic[:, None], (rng.uniform(0.2, 0.8, (count, 2)) * view).round(), view)
+        present = np.array([frame.present for frame in frames])
+
+        weights = [self._rarity[frame.labels.class_ids] * ~frame.labels.ignored for frame in frames]
+        sources = _draw_sources(present, np.array([each.sum() for each in weights]), rng)
+        low = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * cuts[:, None]
+        high = np.where(low > 0, view, cuts[:, None])
+        linear = self._draw_linear((count, 4), rng, finishing)
+        looked_at = self._draw_centres(
+            frames, weights, sources, np.abs(np.linalg.inv(linear)) @ (high - low)[..., None] / 2, rng
+        )
+        shift = (low + high)[..., None] / 2 - linear @ looked_at[..., None]
+        inverse = np.linalg.inv(linear)
+
+        maps = np.concatenate([linear, shift], axis=-1)
+        boxes, labels = _targets(frames, sources, maps, np.concatenate([low, high], axis=-1))
+        arrays = np.concatenate([inverse, -inverse @ shift], axis=-1), cuts, draw_colours(count, settings, rng)
+        warps, cuts, colours = (array.astype(np.float32) for array in arrays)
+        return Views(sources, warps, cuts, colours, _drop_cameras(present, settings.camera_dropout, rng), boxes, labels)
+
+    def _draw_linear(self, shape: tuple[int, int], rng: Generator, finishing: bool) -> Floats:
+        """... x 2 x 2: scale and flip, from a frame to the view."""
+        spread = self.settings.scale / (2 if finishing else 1)
+        scale = rng.uniform(1 - spread, 1 + spread, shape)
+        mirror = np.where(rng.random(shape) < self.settings.flip, -1, 1)
+        return np.stack([scale * mirror, scale], axis=-1)[..., None] * np.eye(2)
+
+    def _draw_centres(
+        self, frames: Sequence[Frame], weights: Sequence[Floats], sources: Ints, reach: Floats, rng: Generator
+    ) -> Floats:
+        """B x 4 x 2: the point of its frame on which each tile is centred. `reach` is half of what the tile covers."""
+        reach = reach[..., 0]
+        extents = np.array([frame.extent for frame in frames])[sources]
+        centres = rng.random(reach.shape) * extents
+        aimed, lots, jitter = (
+            rng.random(sources.shape) < _AIMED,
+            rng.random(sources.shape),
+            rng.uniform(-1, 1, reach.shape),
+        )
+        for index, (frame, weight) in enumerate(zip(frames, weights, strict=True)):
+            if weight.any() and (tiles := aimed & (sources == index)).any():
+                boxes = frame.labels.boxes[
+                    np.searchsorted(weight.cumsum(), lots[tiles] * weight.sum(), side="right").clip(max=len(weight) - 1)
+                ]
+                centres[tiles] = boxes[:, :2] + jitter[tiles] * np.abs(reach[tiles] - boxes[:, 2:4] / 2)
+        # A tile stays on its frame, or the frame within its tile, give or take the translation.
+        slack = np.abs(extents / 2 - reach) + self.settings.translate * 2 * reach * rng.random(reach.shape)
+        return centres.clip(extents / 2 - slack, extents / 2 + slack)
+
+
+def _draw_sources(present: Bools, interest: Floats, rng: Generator) -> Ints:
+    """Each view's own frame, then three that have the same cameras, favouring those with many or rare objects."""
+    alike = (present[:, None] == present[None]).all(axis=-1)
+    odds = (alike * (interest + (interest.mean() or 1) / 2)).cumsum(axis=1)
+    lots = rng.random((len(present), 3, 1)) * odds[:, None, -1:]
+    return np.column_stack([np.arange(len(present)), (odds[:, None] <= lots).sum(axis=-1)])
+
+
+def _drop_cameras(present: Bools, chance: float, rng: Generator) -> Bools:
+    """Hide one of the two cameras in some views. A view never loses its only one."""
+    dropped = (rng.random(len(present)) < chance) & present.all(axis=1)
+    return present & ~(dropped[:, None] & (rng.integers(2, size=len(present))[:, None] == np.arange(2)))
+
+
+def _targets(frames: Sequence[Frame], sources: Ints, maps: Floats, tiles: Floats) -> tuple[Floats, Ints]:
+    """The objects that each view shows, padded to a power of two so that few shapes occur and none is lost."""
+    shown = [frames[source].labels for source in sources.ravel().tolist()]
+    tile = np.repeat(np.arange(sources.size), [len(each.boxes) for each in shown])
+    maps, tiles = maps.reshape(-1, 2, 3)[tile], tiles.reshape(-1, 4)[tile]
+    corners = (
+        to_corners(np.concatenate([each.boxes for each in shown])) @ maps[..., :2].transpose(0, 2, 1)
+        + maps[:, None, :, 2]
+    )
+    whole = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=-1)
+    boxes = from_xyxy(whole.clip(np.tile(tiles[:, :2], 2), np.tile(tiles[:, 2:], 2)))
+
+    ignored = np.concatenate([each.ignored for each in shown]) | (area(boxes) < _LEAST_VISIBLE * area(from_xyxy(whole)))
+    labels = np.where(ignored, IGNORED, np.concatenate([each.class_ids for each in shown]))
+    kept = (boxes[:, 2:4] >= _LEAST_SIDE).all(axis=1)
+    view = tile[kept] // 4
+    slot = np.arange(len(view)) - np.searchsorted(view, view)
+    slots = max(_LEAST_SLOTS, 1 << int(slot.max(initial=0)).bit_length())
+    padded_boxes, padded_labels = (
+        np.zeros((len(sources), slots, 5), np.float32),
+        np.full((len(sources), slots), PADDING),
+    )
+    padded_boxes[view, slot], padded_labels[view, slot] = boxes[kept], labels[kept]
+    return padded_boxes, padded_labels
