@@ -1,0 +1,25 @@
+"""Object detection from a visible and an infrared camera together."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from twinband.api import demo, evaluate, load, models, predict, train
+    from twinband.core.detections import Detections
+    from twinband.core.errors import TwinbandError
+    from twinband.inference.detector import Detector
+
+__all__ = ["Detections", "Detector", "TwinbandError", "demo", "evaluate", "load", "models", "predict", "train"]
+
+_HOMES = {"Detections": "core.detections", "Detector": "inference.detector", "TwinbandError": "core.errors"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `import twinband` and `twinband --help` are quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'twinband' has no attribute '{name}'")
+    return getattr(import_module(f"twinband.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from twinband.cli import main
+
+main()

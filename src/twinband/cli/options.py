@@ -1,0 +1,38 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from twinband.core.errors import TwinbandError
+
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A data set's folder, or a YAML file that names its parts.")]
+Weights = Annotated[Path, typer.Option(metavar="FILE", help="A model.safetensors that training wrote.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as JSON.")]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:1. Default: a GPU if there is one.")
+]
+Model = Annotated[str, typer.Option(metavar="NAME", help="A name from `twinband models`, or a recipe file.")]
+Epochs = Annotated[int | None, typer.Option(metavar="N", help="Passes over the data. Default: the model's own.")]
+Sets = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeat for more.")
+]
+
+
+def parse_settings(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The values of `--set`, with those of a command's own `options` that were given. Each must be a real setting."""
+    from twinband.io.text import parse_yaml
+    from twinband.training.recipes import require_setting
+
+    settings = {name: value for name, value in options.items() if value is not None}
+    for assignment in assignments or []:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals or not text:
+            raise TwinbandError(f"--set {assignment}: expected KEY=VALUE, such as batch=8.")
+        require_setting(key)
+        value = parse_yaml(text, f"--set {key}")
+        if settings.setdefault(key, value) != value:
+            raise TwinbandError(f"{key} is set twice, to {settings[key]} and to {value}. Keep one.")
+    return settings

@@ -1,0 +1,31 @@
+"""Tables on the terminal."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+_SCORES = ("AP50", "AP", "AP_small", "AP_medium", "AP_large", "precision", "recall")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: Sequence[int] = (0,)) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="left" if index in text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console().print(table)
+
+
+def print_scores(metrics: Mapping[str, Any]) -> None:
+    print(f"{metrics['pairs']} pairs of '{metrics['split']}', {metrics['protocol'].upper()} protocol, in percent")
+    print_table(
+        ["class", "objects", *(name.removeprefix("AP_") for name in _SCORES)],
+        (
+            [name, row["objects"], *("-" if row[key] is None else f"{100 * row[key]:.1f}" for key in _SCORES)]
+            for name, row in [("all", metrics), *metrics["per_class"].items()]
+        ),
+    )

@@ -1,0 +1,34 @@
+"""The whole path on generated scenes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from twinband.datasets.reader import Dataset
+from twinband.datasets.scenes import write_scenes
+from twinband.experiments.run import Run, train_run
+from twinband.inference.detector import DEFAULT_CONFIDENCE, Detector
+from twinband.inference.folder import FolderJob
+from twinband.io.outputs import require_empty_folder
+from twinband.io.progress import Progress
+from twinband.nn.backend import TorchBackend
+from twinband.nn.checkpoint import load_weights
+from twinband.training.recipes import load_recipe
+
+_SCENES = {"train": 320, "val": 60}
+_SIZE = (128, 192)
+_SETTINGS = {"pretrained": False, "epochs": 10, "scale": 0.2, "val_every": 2}
+
+
+def run_demo(out: Path, device: torch.device, settings: Mapping[str, Any], progress: Progress) -> Run:
+    recipe = load_recipe("twin-n", {**_SETTINGS, **settings})
+    require_empty_folder(out)
+    scenes = out / "synthetic-scenes"
+    write_scenes(scenes, _SCENES, _SIZE)
+    run = train_run(Dataset(scenes), recipe, out, device, False, progress)
+    network, spec = load_weights(run.weights)
+    job = FolderJob(scenes / "visible" / "val", scenes / "infrared" / "val", out / "found", DEFAULT_CONFIDENCE, True)
+    job.run(Detector(TorchBackend(network, device), spec), progress)
+    return run
