@@ -4,14 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from twinband.api import demo, evaluate, load, models, predict, train
+    from twinband.api import compare, demo, evaluate, explain, load, models, predict, train
     from twinband.core.detections import Detections
     from twinband.core.errors import TwinbandError
     from twinband.inference.detector import Detector
+    from twinband.nn.fusion.base import Exchange, Merge
+    from twinband.nn.fusion.check import check_fusion
 
-__all__ = ["Detections", "Detector", "TwinbandError", "demo", "evaluate", "load", "models", "predict", "train"]
+__all__ = [
+    "Detections",
+    "Detector",
+    "Exchange",
+    "Merge",
+    "TwinbandError",
+    "check_fusion",
+    "compare",
+    "demo",
+    "evaluate",
+    "explain",
+    "load",
+    "models",
+    "predict",
+    "train",
+]
 
-_HOMES = {"Detections": "core.detections", "Detector": "inference.detector", "TwinbandError": "core.errors"}
+_HOMES = {
+    "Detections": "core.detections",
+    "Detector": "inference.detector",
+    "TwinbandError": "core.errors",
+    "Exchange": "nn.fusion.base",
+    "Merge": "nn.fusion.base",
+    "check_fusion": "nn.fusion.check",
+}
 
 
 def __getattr__(name: str) -> Any:

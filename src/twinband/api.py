@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,21 +14,25 @@ from twinband.inference.folder import FolderJob, FolderResult
 from twinband.io.progress import Progress
 
 if TYPE_CHECKING:
+    from twinband.experiments.compare import Comparison
     from twinband.experiments.run import Run
 
 PathLike = str | os.PathLike[str]
 
-_TRAIN_EXTRA = ("torch", "timm", "safetensors", "hotcoco", "matplotlib", "tensorboard", "jinja2", "filelock")
+_TRAIN_EXTRA = ("torch", "timm", "safetensors", "hotcoco", "matplotlib", "tensorboard", "jinja2", "filelock", "sklearn")
 
 
-def load(weights: PathLike, *, device: str | None = None) -> Detector:
-    """Open a weights file. `device` is `cpu`, `cuda` or `cuda:1`; by default a GPU if there is one."""
+def load(weights: PathLike, *, device: str | None = None, allow_import: Collection[str] = ()) -> Detector:
+    """Open a weights file. `device` is `cpu`, `cuda` or `cuda:1`; by default a GPU if there is one.
+
+    Weights with a plug-in part open only if `allow_import` names its module.
+    """
     _require_train_extra()
     from twinband.nn.backend import TorchBackend
     from twinband.nn.checkpoint import load_weights
     from twinband.nn.devices import pick_device
 
-    network, spec = load_weights(_path(weights))
+    network, spec = load_weights(_path(weights), allow_import)
     return Detector(TorchBackend(network, pick_device(device)), spec)
 
 
@@ -64,6 +69,7 @@ def evaluate(
     split: str = "val",
     json: PathLike | None = None,
     device: str | None = None,
+    allow_import: Collection[str] = (),
     progress: bool = True,
 ) -> dict[str, Any]:
     """Score weights on a split by COCO's protocol. The result has the form of metrics.json, and goes to `json`."""
@@ -76,7 +82,7 @@ def evaluate(
     dataset = Dataset(_path(data))
     if json:
         require_free_file(_path(json), [*dataset.inputs, None if isinstance(weights, Detector) else _path(weights)])
-    detector = _detector(weights, device)
+    detector = _detector(weights, device, allow_import)
     pairs = dataset.split(split, detector.spec.architecture.used_cameras)
     with Progress(progress).task("Scoring", len(pairs.samples)) as task:
         result = evaluation.evaluate(detector, pairs, task.advance)
@@ -95,13 +101,12 @@ def predict(
     conf: float = DEFAULT_CONFIDENCE,
     pictures: bool = True,
     device: str | None = None,
+    allow_import: Collection[str] = (),
     progress: bool = True,
 ) -> FolderResult:
     """Detect in two files or two folders (or one of either), and write detections.jsonl and pictures to `out`."""
-    job = FolderJob(
-        _path(visible) if visible else None, _path(infrared) if infrared else None, _path(out), conf, pictures
-    )
-    return job.run(_detector(weights, device), Progress(progress))
+    job = FolderJob(_maybe(visible), _maybe(infrared), _path(out), conf, pictures)
+    return job.run(_detector(weights, device, allow_import), Progress(progress))
 
 
 def demo(out: PathLike, *, device: str | None = None, progress: bool = True, **settings: Any) -> Run:
@@ -113,6 +118,61 @@ def demo(out: PathLike, *, device: str | None = None, progress: bool = True, **s
     return run_demo(_path(out), pick_device(device), settings, Progress(progress))
 
 
+def compare(
+    data: PathLike,
+    *,
+    out: PathLike,
+    study: PathLike | None = None,
+    models: Sequence[PathLike] = (),
+    seeds: int = 3,
+    device: str | None = None,
+    resume: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Comparison:
+    """Train and score a set of variants over `seeds` seeds, and write the table to `out`.
+
+    The variants are those of `study`, or else the `models` if there are several, or else each camera and both.
+    """
+    _require_train_extra()
+    from twinband.datasets.reader import Dataset
+    from twinband.experiments.studies import plan_study
+
+    plan = plan_study(None if study is None else os.fspath(study), [os.fspath(model) for model in models], settings)
+    dataset = Dataset(_path(data))
+
+    from twinband.experiments.compare import run_comparison
+    from twinband.nn.devices import pick_device
+
+    return run_comparison(dataset, plan, seeds, _path(out), pick_device(device), resume, Progress(progress))
+
+
+def explain(
+    data: PathLike | None = None,
+    *,
+    weights: Sequence[PathLike],
+    out: PathLike,
+    visible: PathLike | None = None,
+    infrared: PathLike | None = None,
+    split: str = "val",
+    pairs: int = 4,
+    device: str | None = None,
+    allow_import: Collection[str] = (),
+    progress: bool = True,
+) -> Path:
+    """Draw heat maps, embeddings of object features, and each camera's detections. Returns the page's path.
+
+    Give a labelled data set, or `visible` and `infrared` files or folders.
+    """
+    _require_train_extra()
+    from twinband.experiments.explain import Subject, choose_items, write_explanation
+    from twinband.nn.devices import pick_device
+
+    items = choose_items(_maybe(data), _maybe(visible), _maybe(infrared), split, _path(out))
+    subjects = [Subject(_path(each), pick_device(device), allow_import) for each in weights]
+    return write_explanation(subjects, items, pairs, _path(out), Progress(progress))
+
+
 def models(classes: int = 3) -> dict[str, dict[str, Any]]:
     """The built-in models: each one's description and its parameters at inference, for this many classes."""
     _require_train_extra()
@@ -121,12 +181,16 @@ def models(classes: int = 3) -> dict[str, dict[str, Any]]:
     return catalogue(classes)
 
 
-def _detector(weights: PathLike | Detector, device: str | None) -> Detector:
-    return weights if isinstance(weights, Detector) else load(weights, device=device)
+def _detector(weights: PathLike | Detector, device: str | None, allow_import: Collection[str]) -> Detector:
+    return weights if isinstance(weights, Detector) else load(weights, device=device, allow_import=allow_import)
 
 
 def _path(path: PathLike) -> Path:
     return Path(path).expanduser()
+
+
+def _maybe(path: PathLike | None) -> Path | None:
+    return None if path is None else _path(path)
 
 
 def _require_train_extra() -> None:

@@ -34,8 +34,8 @@ def test_pairs_by_name_and_never_by_order(tmp_path):
 
 
 def test_two_files_with_one_name_are_not_guessed_between(tmp_path):
-    pairs, leftovers = pair_up(tmp_path, ["a.jpg", "a.png"], ["a.png"])
-    assert not pairs
+    pairs, leftovers = pair_up(tmp_path, ["a.jpg", "a.png", "b.jpg"], ["a.png", "b.png"])
+    assert [pair.name for pair in pairs] == ["b"]
     assert "shares its name" in leftovers[0]
 
 

@@ -60,8 +60,16 @@ def test_a_step_runs_in_bf16(trainer):
     assert parts.step.totals["steps"] == 1
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
-def test_a_step_never_waits_for_a_value_or_makes_a_tensor_on_the_host(trainer, optimizer):
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        *({"optimizer": name} for name in OPTIMIZERS),
+        {"model": "dcccnet", "backbone.width": 0.125, "auxiliary.width": 8},
+        {"merge": "ffpn", "exchanges.stage2": "dism+sism"},
+    ],
+    ids=str,
+)
+def test_a_step_never_waits_for_a_value_or_makes_a_tensor_on_the_host(trainer, overrides):
     """Either would break the CUDA graph. This holds that without a GPU."""
     seen = set()
 
@@ -72,7 +80,7 @@ def test_a_step_never_waits_for_a_value_or_makes_a_tensor_on_the_host(trainer, o
                 seen.update("mask" for index in arguments[1] if index is not None and index.dtype == torch.bool)
             return function(*arguments, **(options or {}))
 
-    parts = trainer(optimizer=optimizer)
+    parts = trainer(**overrides)
     batch = first(parts)
     parts.step(*batch)
     with Watch():

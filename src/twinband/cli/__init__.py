@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from twinband.cli.compare import compare
 from twinband.cli.demo import demo
 from twinband.cli.evaluate import evaluate
+from twinband.cli.explain import explain
 from twinband.cli.models import models
 from twinband.cli.predict import predict
 from twinband.cli.train import train
@@ -18,6 +20,8 @@ app.command()(demo)
 app.command()(train)
 app.command("eval")(evaluate)
 app.command()(predict)
+app.command()(compare)
+app.command()(explain)
 app.command()(models)
 
 

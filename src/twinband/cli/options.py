@@ -14,6 +14,13 @@ Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the 
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:1. Default: a GPU if there is one.")
 ]
+AllowImport = Annotated[
+    list[str] | None, typer.Option(metavar="MODULE", help="A plug-in module that the weights may import.")
+]
+Visible = Annotated[Path | None, typer.Option(metavar="PATH", help="A visible image, or a folder of them.")]
+Infrared = Annotated[Path | None, typer.Option(metavar="PATH", help="An infrared image, or a folder of them.")]
+SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Carry on with the unfinished work in --out.")]
 Model = Annotated[str, typer.Option(metavar="NAME", help="A name from `twinband models`, or a recipe file.")]
 Epochs = Annotated[int | None, typer.Option(metavar="N", help="Passes over the data. Default: the model's own.")]
 Sets = Annotated[

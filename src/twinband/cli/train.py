@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from twinband.cli.options import Data, Device, Epochs, Model, Out, Sets, parse_settings
+from twinband.cli.options import Data, Device, Epochs, Model, Out, Resume, Sets, parse_settings
 from twinband.cli.tables import print_scores
 
 
@@ -14,7 +14,7 @@ def train(
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes all randomness. Default: 0.")] = None,
     device: Device = None,
     sets: Sets = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Carry on with the run in --out.")] = False,
+    resume: Resume = False,
 ) -> None:
     """Train a model, score it and write a report."""
     from twinband import api

@@ -1,8 +1,8 @@
 """What a weights file says about itself: enough to rebuild the network and prepare its input."""
 
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from twinband.core.pair import CAMERAS, Camera
 
@@ -34,6 +34,12 @@ class Part(BaseModel):
         return dict(self.model_extra or {})
 
 
+OptionalPart = Annotated[
+    Part | None, BeforeValidator(lambda value: None if value in (False, "none", "None") else value)
+]
+"""People switch a part off with `null`, `none` or `off`."""
+
+
 class Architecture(BaseModel):
     """The parts of a network. See `twinband.nn.network` for how they connect."""
 
@@ -41,15 +47,33 @@ class Architecture(BaseModel):
 
     cameras: Literal["both", "visible", "infrared"] = "both"
     backbone: Part
-    exchanges: dict[Stage, Part | None] = {}
+    exchanges: dict[Stage, OptionalPart] = {}
     merge: Part = Part(name="add")
     join: Stride = 32
     """The stride at which the streams become one. Deeper stages are a shared trunk."""
     finest: Literal[4, 8] = 8
     """The stride of the finest map that the neck gets."""
     neck: Part
+    enhance: OptionalPart = None
+    """Applied to each of the neck's outputs."""
     head: Part
-    auxiliary: Part | None = None
+    auxiliary: OptionalPart = None
+
+    @model_validator(mode="after")
+    def _exchanges_have_two_streams(self) -> Self:
+        usable = STAGES[: STRIDES.index(self.join) + 1]
+        if late := [stage for stage, part in self.exchanges.items() if part and stage not in usable]:
+            raise ValueError(
+                f"exchanges.{late[0]} lies after the streams join at stride {self.join}; use {', '.join(usable)}, or raise join"
+            )
+        return self
+
+    @property
+    def plug_ins(self) -> set[str]:
+        """The Python modules that hold its users' own parts, which are named `module:Class`."""
+        return {
+            part.name.partition(":")[0] for part in (self.merge, *self.exchanges.values()) if part and ":" in part.name
+        }
 
     @property
     def used_cameras(self) -> tuple[Camera, ...]:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from twinband.core.errors import TwinbandError
-from twinband.core.spec import MAX_CLASSES, ModelSpec
-from twinband.nn.build import build_network, count_parameters
+from twinband.core.spec import MAX_CLASSES
+from twinband.nn.build import count_parameters, outline
 from twinband.training.recipes import BUILT_IN, load_recipe
 
 
@@ -14,8 +14,8 @@ def catalogue(classes: int) -> dict[str, dict[str, Any]]:
     entries = {}
     for name in BUILT_IN:
         recipe = load_recipe(name)
-        spec = ModelSpec(
-            name=name, classes=tuple(map(str, range(classes))), size=(512, 640), architecture=recipe.architecture
-        )
-        entries[name] = {"parameters": count_parameters(build_network(spec)), "description": recipe.description}
+        entries[name] = {
+            "parameters": count_parameters(outline(recipe.architecture, classes)),
+            "description": recipe.description,
+        }
     return entries

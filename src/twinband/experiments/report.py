@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from twinband.core.arrays import Bytes
 from twinband.core.spec import ModelSpec
 from twinband.experiments.pages import embed_figure, embed_picture, new_figure, plotting, write_page
 from twinband.experiments.verdicts import verdict_marks, verdict_text
@@ -25,6 +26,7 @@ def write_report(
     evaluation: Evaluation,
     history: Sequence[Mapping[str, Any]],
     description: Mapping[str, Any],
+    rebuilt: Mapping[str, Bytes],
 ) -> None:
     matches = evaluation.matches
     # Best first: the most right boxes beyond the mistakes.
@@ -51,6 +53,7 @@ def write_report(
         minutes=sum(epoch["seconds"] for epoch in history) / 60,
         skipped_steps=sum(epoch["skipped_steps"] for epoch in history),
         plots=plots,
+        rebuilt={caption: embed_picture(picture) for caption, picture in rebuilt.items()},
         plotted=len(plotted),
         examples={
             "Best examples": [_example(evaluation, index) for index in ranked[:count]],

@@ -13,6 +13,7 @@ from twinband.core.spec import ModelSpec
 from twinband.datasets.dataset import Sample, Split
 from twinband.datasets.holdout import hold_out
 from twinband.datasets.reader import Dataset
+from twinband.experiments.reconstructions import reconstructions
 from twinband.experiments.report import write_report
 from twinband.imaging.prepare import fitted_size, padded_side, padded_size
 from twinband.inference.detector import Detector
@@ -88,7 +89,8 @@ def train_run(
             history = fit(step, batches, folder, validate, progress)
             save_weights(folder.weights, step.average, spec)
             evaluation = score(step.average)
-            write_report(folder.report, spec, evaluation, history, description)
+            rebuilt = reconstructions(step.average, spec, scored)
+            write_report(folder.report, spec, evaluation, history, description, rebuilt)
             write_json(folder.metrics, evaluation.metrics)
         folder.state.unlink(missing_ok=True)
     return Run(out, folder.weights, folder.report, read_json(folder.metrics))

@@ -32,10 +32,13 @@ def class_colour(class_id: int) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
-def draw_detections(pair: ImagePair, found: Detections) -> Bytes:
+def detection_marks(found: Detections) -> list[Mark]:
     rows = zip(found.corners, found.class_ids, found.labels, found.scores, strict=True)
-    marks = [Mark(corners, class_colour(index), f"{label} {score:.2f}") for corners, index, label, score in rows]
-    return side_by_side(panels(pair, marks))
+    return [Mark(corners, class_colour(index), f"{label} {score:.2f}") for corners, index, label, score in rows]
+
+
+def draw_detections(pair: ImagePair, found: Detections) -> Bytes:
+    return side_by_side(panels(pair, detection_marks(found)))
 
 
 def panels(pair: ImagePair, marks: Sequence[Mark] = (), long_side: int | None = None) -> list[Bytes]:

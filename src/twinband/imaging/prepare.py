@@ -5,7 +5,7 @@ import numpy as np
 
 from twinband.core.arrays import Array, Bytes
 from twinband.core.pair import ImagePair
-from twinband.core.spec import STRIDES, InfraredScaling
+from twinband.core.spec import STRIDES, InfraredScaling, ModelSpec
 from twinband.imaging.scaling import scale_infrared
 
 
@@ -39,3 +39,8 @@ def prepare(pair: ImagePair, canvas: tuple[int, int], scaling: InfraredScaling) 
     frame[..., 3] = 0 if pair.infrared is None else resize(scale_infrared(pair.infrared, scaling), size)
     padded = cv2.copyMakeBorder(frame, 0, canvas[0] - height, 0, canvas[1] - width, cv2.BORDER_CONSTANT)
     return padded.astype(np.uint8, copy=False)
+
+
+def prepare_alone(pair: ImagePair, spec: ModelSpec) -> Bytes:
+    """As `prepare`, on the smallest canvas that holds this pair at the model's size."""
+    return prepare(pair, padded_size(fitted_size(pair.size, max(spec.size))), spec.infrared_scaling)

@@ -15,7 +15,7 @@ from twinband.core.spec import ModelSpec
 from twinband.geometry.boxes import clip, rescale
 from twinband.geometry.nms import nms
 from twinband.geometry.overlap import area
-from twinband.imaging.prepare import fitted_size, padded_size, prepare
+from twinband.imaging.prepare import fitted_size, prepare_alone
 from twinband.io.images import ImageSource, read_pair
 from twinband.io.pairing import PairFiles
 from twinband.io.prefetch import ahead
@@ -60,7 +60,7 @@ class Detector:
         """
         require_confidence(conf)
         pair = read_pair(visible, infrared)
-        return self._detect(pair, self.prepare(pair), conf, None)
+        return self._detect(pair, self._prepare(pair), conf, None)
 
     def predict_files(
         self, pairs: Iterable[PairFiles], conf: float = DEFAULT_CONFIDENCE, limit: int | None = None
@@ -73,7 +73,7 @@ class Detector:
             except TwinbandError as error:
                 return error
             try:
-                return files, pair, self.prepare(pair)
+                return files, pair, self._prepare(pair)
             except TwinbandError as error:
                 return TwinbandError(f"{files.paths[-1]}: {error}")
 
@@ -90,11 +90,10 @@ class Detector:
         if not {"both": True, "visible": visible, "infrared": infrared}[cameras]:
             raise TwinbandError(f"These weights use the {cameras} camera only. Give its images.")
 
-    def prepare(self, pair: ImagePair) -> Bytes:
+    def _prepare(self, pair: ImagePair) -> Bytes:
         """The H x W x 4 frame that the network gets for this pair."""
         self.require_camera(*pair.present)
-        canvas = padded_size(fitted_size(pair.size, max(self.spec.size)))
-        return prepare(pair, canvas, self.spec.infrared_scaling)
+        return prepare_alone(pair, self.spec)
 
     def _detect(self, pair: ImagePair, frame: Bytes, conf: float, limit: int | None) -> Detections:
         rows = self.backend(frame[None], np.array([pair.present]))[0]

@@ -33,10 +33,6 @@ class FolderJob:
     def __init__(self, visible: Path | None, infrared: Path | None, out: Path, conf: float, pictures: bool) -> None:
         require_confidence(conf)
         self._pairs, self._leftovers = find_pairs(visible, infrared)
-        if not self._pairs:
-            raise TwinbandError(
-                f"{visible} and {infrared}: no names match, so there are no pairs. Give partners the same name."
-            )
         self._conf, self._lines = conf, out / "detections.jsonl"
         self._pictures = out / "pictures" if pictures else None
         for path in filter(None, (self._lines, self._pictures)):

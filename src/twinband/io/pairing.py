@@ -82,4 +82,6 @@ def find_pairs(visible: Path | None, infrared: Path | None) -> tuple[list[PairFi
             pairs.append(
                 PairFiles(key, paths["visible"][0] if visible else None, paths["infrared"][0] if infrared else None)
             )
+    if not pairs:
+        raise TwinbandError(f"No pairs were found. Partners must have the same name. For example, {leftovers[0]}")
     return pairs, leftovers

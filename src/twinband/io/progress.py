@@ -35,6 +35,10 @@ class Progress:
         self._shown = shown
         self._console = Console(stderr=True)
 
+    def say(self, text: str) -> None:
+        if self._shown:
+            self._console.print(text, markup=False, highlight=False)
+
     @contextmanager
     def task(self, name: str, total: int, done: int = 0) -> Iterator[Task]:
         live = self._console.is_terminal or self._console.is_jupyter

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,13 +34,22 @@ class Evaluation:
     """The content of metrics.json."""
 
 
+def renamed(found: Detections, classes: tuple[str, ...]) -> Detections:
+    """With the ids that its class names have in `classes`, whatever their letter case. Other classes are left out."""
+    ids = _class_ids(found.classes, classes)[found.class_ids]
+    return replace(found, class_ids=ids, classes=classes)[ids >= 0]
+
+
+@cache
+def _class_ids(names: tuple[str, ...], classes: tuple[str, ...]) -> Ints:
+    loose = {name.casefold(): index for index, name in enumerate(classes)}
+    exact = {name: index for index, name in enumerate(classes)}
+    return np.array([exact.get(name, loose.get(name.casefold(), -1)) for name in names])
+
+
 def evaluate(detector: Detector, split: Split, advance: Callable[[], object] = lambda: None) -> Evaluation:
     """Run the detector on the split's own files and score it. Classes are matched by name."""
-    ids = {name.casefold(): index for index, name in enumerate(split.classes)} | {
-        name: index for index, name in enumerate(split.classes)
-    }
-    to_split = np.array([ids.get(name, ids.get(name.casefold(), -1)) for name in detector.classes])
-    if (to_split < 0).all():
+    if (_class_ids(detector.classes, split.classes) < 0).all():
         raise TwinbandError(
             f"The weights detect {', '.join(detector.classes)}, but the data has {', '.join(split.classes)}. "
             "Give the data's classes the same names."
@@ -50,8 +60,7 @@ def evaluate(detector: Detector, split: Split, advance: Callable[[], object] = l
         if isinstance(outcome, TwinbandError):
             damaged[index] = str(outcome)
         else:
-            renamed = replace(outcome.found, class_ids=to_split[outcome.found.class_ids], classes=split.classes)
-            found.append(renamed[renamed.class_ids >= 0])
+            found.append(renamed(outcome.found, split.classes))
         advance()
     return score(split.without(damaged), found)
 

@@ -7,6 +7,11 @@ from twinband.nn.folding import folded
 from twinband.nn.network import Network
 
 
+def as_inputs(images: Bytes, present: Bools, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """B x H x W x 4 images and their camera flags, as the network takes them."""
+    return torch.from_numpy(images).to(device).permute(0, 3, 1, 2), torch.from_numpy(present).to(device)
+
+
 class TorchBackend:
     """Holds its own copy of the network, with batch norm folded."""
 
@@ -16,5 +21,4 @@ class TorchBackend:
 
     @torch.inference_mode()
     def __call__(self, images: Bytes, present: Bools) -> Floats:
-        pixels = torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2)
-        return self.network(pixels, torch.from_numpy(present).to(self.device)).cpu().numpy()
+        return self.network(*as_inputs(images, present, self.device)).cpu().numpy()

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import torch
 
-from twinband.core.spec import STAGES, STRIDES, ModelSpec
+from twinband.core.spec import STAGES, STRIDES, Architecture, ModelSpec
 from twinband.nn.backbones.base import Backbone
 from twinband.nn.heads.base import HeadInputs
-from twinband.nn.network import CHANNELS, Network
+from twinband.nn.network import Network, channel_count
 from twinband.nn.parts import make_part
 
 
@@ -15,8 +15,7 @@ def build_network(spec: ModelSpec, *, pretrained: bool | Path = False, training:
     """A new network on the CPU. Only one built for `training` has its auxiliary loss."""
     design = spec.architecture
     backbones: list[Backbone] = [
-        make_part("backbone", design.backbone, CHANNELS[camera].stop - CHANNELS[camera].start, pretrained)
-        for camera in design.used_cameras
+        make_part("backbone", design.backbone, channel_count(camera), pretrained) for camera in design.used_cameras
     ]
     channels = dict(zip(STRIDES, backbones[0].channels, strict=True))
     own = STRIDES.index(design.join) + 1
@@ -30,15 +29,26 @@ def build_network(spec: ModelSpec, *, pretrained: bool | Path = False, training:
             if stride in levels or stride == design.join:
                 merges[stride] = make_part("merge", design.merge, channels[stride])
     neck = make_part("neck", design.neck, [channels[stride] for stride in levels])
+    enhancers = [
+        make_part("enhance", design.enhance, width) if design.enhance else torch.nn.Identity()
+        for width in neck.channels
+    ]
     head = make_part("head", design.head, HeadInputs(neck.channels, levels, len(spec.classes)))
     auxiliary = None
     if training and design.auxiliary:
         auxiliary = make_part("auxiliary", design.auxiliary, design.used_cameras, channels)
     streams = {camera: backbone.stages[:own] for camera, backbone in zip(design.used_cameras, backbones, strict=True)}
     network = Network(
-        streams, exchanges, merges, backbones[0].stages[own:], neck, head, auxiliary, backbones[0].pretrained
+        streams, exchanges, merges, backbones[0].stages[own:], neck, enhancers, head, auxiliary, backbones[0].pretrained
     )
     return network.to(memory_format=torch.channels_last)
+
+
+def outline(architecture: Architecture, classes: int, training: bool = False) -> Network:
+    """A network with shapes but no values, which is quick to make: for counting, and for checking a recipe."""
+    spec = ModelSpec(name="", classes=("",) * classes, size=(64, 64), architecture=architecture)
+    with torch.device("meta"):
+        return build_network(spec, training=training)
 
 
 def count_parameters(network: Network) -> int:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import safetensors
@@ -35,8 +35,9 @@ def save_weights(path: Path, network: Network, spec: ModelSpec) -> None:
     write_bytes(path, safetensors.torch.save(tensors, {_KEY: entry}))
 
 
-def load_weights(path: Path) -> tuple[Network, ModelSpec]:
-    """The network, on the CPU and in evaluation mode, and its spec."""
+def load_weights(path: Path, allow_import: Collection[str] = ()) -> tuple[Network, ModelSpec]:
+    """The network, on the CPU and in evaluation mode, and its spec. Of the plug-in modules that the file names,
+    only those in `allow_import` are imported."""
     if not path.is_file():
         raise TwinbandError(f"{path}: no such file. Give the model.safetensors that training wrote.")
     damaged = f"{path}: damaged, or not a safetensors file. Copy it again from the run that wrote it."
@@ -58,6 +59,11 @@ def load_weights(path: Path) -> tuple[Network, ModelSpec]:
         ) from error
     except (safetensors.SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
         raise TwinbandError(damaged) from error
+    if needed := sorted(spec.architecture.plug_ins - set(allow_import)):
+        raise TwinbandError(
+            f"{path}: needs the Python module {needed[0]!r}, and importing a module runs its code. "
+            f"If you trust it, add --allow-import {needed[0]} (in Python, allow_import=[{needed[0]!r}])."
+        )
     try:
         with torch.random.fork_rng(devices=[]):
             network = build_network(spec)

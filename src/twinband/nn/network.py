@@ -1,7 +1,7 @@
 """The one network that every model is an instance of.
 
     visible  -> stage -> stage ...\\
-                   |  exchange  |    merge -> trunk stages -> neck -> head
+                   |  exchange  |    merge -> trunk stages -> neck -> enhancers -> head
     infrared -> stage -> stage .../
 
 The streams run up to the stride where they join. Each of their maps that the neck needs is merged, and so is the
@@ -24,6 +24,10 @@ _MEAN = (123.675, 116.28, 103.53, 114.5)
 _DEVIATION = (58.395, 57.12, 57.375, 57.6)
 
 
+def channel_count(camera: Camera) -> int:
+    return CHANNELS[camera].stop - CHANNELS[camera].start
+
+
 @dataclass(frozen=True)
 class Features:
     streams: Mapping[Camera, Mapping[int, Tensor]]
@@ -40,6 +44,10 @@ class Auxiliary(nn.Module):
     def loss(self, features: Features, images: Tensor, present: Tensor) -> dict[str, Tensor]:
         raise NotImplementedError
 
+    def pictures(self, features: Features, images: Tensor) -> dict[Camera, Tensor]:
+        """B x channels x H x W images in 0-1, for the training report."""
+        return {}
+
 
 class Network(nn.Module):
     """Takes B x 4 x H x W images (red, green, blue, infrared; 0-255) and B x 2 flags for the cameras present."""
@@ -54,6 +62,7 @@ class Network(nn.Module):
         merges: Mapping[int, nn.Module],
         trunk: Sequence[nn.Module],
         neck: nn.Module,
+        enhancers: Sequence[nn.Module],
         head: Head,
         auxiliary: Auxiliary | None,
         pretrained: bool,
@@ -64,6 +73,7 @@ class Network(nn.Module):
         self.merges = nn.ModuleDict({str(stride): module for stride, module in merges.items()})
         self.trunk = nn.ModuleList(trunk)
         self.neck = neck
+        self.enhancers = nn.ModuleList(enhancers)
         self.head = head
         self.auxiliary = auxiliary
         self.pretrained = pretrained
@@ -102,7 +112,10 @@ class Network(nn.Module):
                 joined[stride] = self.merges[str(stride)](*maps.values(), present)
         for stage, stride in zip(self.trunk, STRIDES[own:], strict=True):
             joined[stride] = stage(joined[stride // 2])
-        return Features(streams, joined, self.neck([joined[stride] for stride in self.head.strides]))
+        pyramid = self.neck([joined[stride] for stride in self.head.strides])
+        return Features(
+            streams, joined, [enhance(level) for enhance, level in zip(self.enhancers, pyramid, strict=True)]
+        )
 
     def _normalised(self, images: Tensor, channels: slice) -> Tensor:
         # Going through height-width-channel order gives even one channel the strides of channels-last.

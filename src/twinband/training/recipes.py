@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,14 @@ class Recipe:
     settings: Settings
 
 
-def load_recipe(model: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """`overrides` has a recipe's own keys. A dotted key, such as `neck.width`, sets one option of a part."""
-    path = _locate(str(model), Path())
+def load_recipe(model: str | Path, *overrides: Mapping[str, Any]) -> Recipe:
+    """Each of `overrides` has a recipe's keys. A dotted key, such as `neck.width`, sets one option of a part."""
+    path = locate("model", str(model), BUILT_IN, Path())
     values = _read(path, ())
     description = str(values.pop("description", ""))
     source = "" if str(model) in BUILT_IN else f"{path}: "
     try:
-        values = _overridden(values, overrides or {})
+        values = reduce(_overridden, overrides, values)
         parts = {key: value for key, value in values.items() if key in Architecture.model_fields}
         rest = {key: value for key, value in values.items() if key not in parts}
         return Recipe(path.stem, description, Architecture.model_validate(parts), Settings.model_validate(rest))
@@ -43,12 +44,13 @@ def require_setting(key: str) -> None:
         raise unknown("setting", key, [*Settings.model_fields, *Architecture.model_fields])
 
 
-def _locate(model: str, folder: Path) -> Path:
-    if model in BUILT_IN:
-        return BUILT_IN[model]
-    if Path(model).suffix.lower() in {".yaml", ".yml"}:
-        return folder / model
-    raise TwinbandError(f"{unknown('model', model, BUILT_IN)} Or give a recipe file that ends in .yaml.")
+def locate(kind: str, name: str, built_in: Mapping[str, Path], folder: Path) -> Path:
+    """The file of a built-in name, or the YAML file that `name` is the path of."""
+    if name in built_in:
+        return built_in[name]
+    if Path(name).suffix.lower() in {".yaml", ".yml"}:
+        return folder / Path(name).expanduser()
+    raise TwinbandError(f"{unknown(kind, name, built_in)} Or give a file that ends in .yaml.")
 
 
 def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
@@ -56,7 +58,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise TwinbandError(f"{path}: its `base` leads back to itself. Name another recipe there.")
     own = read_yaml(path)
     base, description = own.pop("base", None), own.pop("description", "")
-    inherited = _read(_locate(str(base), path.parent), (*children, path.resolve())) if base else {}
+    inherited = _read(locate("model", str(base), BUILT_IN, path.parent), (*children, path.resolve())) if base else {}
     try:
         return _overridden(inherited, own) | {"description": description}
     except TwinbandError as error:

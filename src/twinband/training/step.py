@@ -28,7 +28,8 @@ class Step:
         self.settings, self.device = settings, device
         self.network = network.to(device).train()
         self.average = deepcopy(network).eval().requires_grad_(False)
-        frozen = _freeze(network, settings.freeze if network.pretrained else 0)
+        # An auxiliary loss is there to shape the first stages, so it leaves them free.
+        frozen = _freeze(network, settings.freeze if network.pretrained and not network.auxiliary else 0)
         self.optimizer = Optimizer(network, settings)
         self.bf16 = has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
 

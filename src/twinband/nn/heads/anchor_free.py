@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from twinband.nn.heads.assignment import assign, pick
-from twinband.nn.heads.base import Head, HeadInputs, Targets, best_candidates, ignored_cells
+from twinband.nn.heads.base import Head, HeadInputs, Targets, best_candidates, cell_centres, ignored_cells
 from twinband.nn.heads.overlap import giou, iou
 from twinband.nn.layers import ConvNorm
 
@@ -37,12 +37,10 @@ class AnchorFreeHead(Head):
         for entry, norm, level, stride in zip(self.entries, self.norms, features, self.strides, strict=True):
             raw = self.output(F.relu(norm(self.shared(entry(level))))).float().permute(0, 2, 3, 1)
             logits.append(raw[..., : self.classes].flatten(1, 2))
-            boxes.append(self._decode(raw[..., self.classes :], stride).flatten(1, 2))
+            boxes.append(self._decode(raw[..., self.classes :], cell_centres(level), stride).flatten(1, 2))
         return torch.cat(boxes, dim=1), torch.cat(logits, dim=1)
 
-    def _decode(self, raw: Tensor, stride: int) -> Tensor:
-        rows, columns = (torch.arange(count, device=raw.device) + 0.5 for count in raw.shape[1:3])
-        cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1)
+    def _decode(self, raw: Tensor, cells: Tensor, stride: int) -> Tensor:
         # A distance may be as low as -1 cell, because a tiny box need not hold the cell that finds it.
         before, after = (raw.clamp(max=6).exp() - 1).chunk(2, dim=-1)
         sides = F.softplus(before + after, beta=10)

@@ -59,6 +59,12 @@ def best_candidates(boxes: Tensor, scores: Tensor) -> Tensor:
     return torch.cat([chosen, top[..., None], (index % classes)[..., None].to(top.dtype)], dim=-1)
 
 
+def cell_centres(features: Tensor) -> Tensor:
+    """H x W x 2: x and y of each cell's centre on a B x C x H x W map, counted in cells."""
+    rows, columns = (torch.arange(count, device=features.device) + 0.5 for count in features.shape[2:])
+    return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1)
+
+
 def ignored_cells(targets: Targets, shape: Sequence[int], stride: int) -> Tensor:
     """B x H x W: whether each cell's centre lies in the extent of an ignored region."""
     boxes = targets.boxes

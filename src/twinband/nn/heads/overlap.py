@@ -24,3 +24,14 @@ def giou(a: Tensor, b: Tensor) -> Tensor:
     """Generalised IoU (Rezatofighi et al., 2019)."""
     intersection, union, hull = _areas(a, b)
     return intersection / union - 1 + union / (hull[..., 0] * hull[..., 1] + _EPS)
+
+
+def ciou(a: Tensor, b: Tensor) -> Tensor:
+    """Complete IoU (Zheng et al., 2020): less the distance between centres and the difference in shape."""
+    intersection, union, hull = _areas(a, b)
+    plain = intersection / union
+    distance = (a[..., :2] - b[..., :2]).square().sum(dim=-1) / (hull.square().sum(dim=-1) + _EPS)
+    shape = (
+        (torch.atan2(a[..., 2], a[..., 3] + _EPS) - torch.atan2(b[..., 2], b[..., 3] + _EPS)).square() * 4 / torch.pi**2
+    )
+    return plain - distance - shape * (shape / (1 - plain + shape + _EPS)).detach()

@@ -1,0 +1,76 @@
+"""Training and scoring a study's variants over seeds."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from twinband.core.errors import TwinbandError
+from twinband.datasets.reader import Dataset
+from twinband.experiments.compare_tables import Row, write_tables
+from twinband.experiments.cost import measure_cost
+from twinband.experiments.run import train_run
+from twinband.experiments.studies import Study
+from twinband.io.atomic import write_json
+from twinband.io.outputs import require_empty_folder, require_outside
+from twinband.io.progress import Progress
+from twinband.io.text import read_json
+from twinband.nn.build import outline
+from twinband.nn.checkpoint import load_weights
+
+_MOST_SEEDS = 100
+
+
+@dataclass(frozen=True)
+class Comparison:
+    folder: Path
+    page: Path
+    rows: list[Row]
+
+
+def run_comparison(
+    dataset: Dataset, study: Study, seeds: int, out: Path, device: torch.device, resume: bool, progress: Progress
+) -> Comparison:
+    """Each run has a folder of its own and resumes as any run does. Resuming with more seeds adds runs."""
+    if not 1 <= seeds <= _MOST_SEEDS:
+        raise TwinbandError(f"seeds is {seeds}. Give how many seeds to run, from 1 to {_MOST_SEEDS}.")
+    # A fault in the last variant must not wait for hours of training to show.
+    designs = [variant.recipe.architecture for variant in study.variants]
+    for design in designs:
+        outline(design, len(dataset.classes), training=True)
+    for cameras in {design.used_cameras for design in designs}:
+        dataset.split("train", cameras)
+    _claim(out, dataset, study, seeds, resume)
+
+    rows = []
+    for number, variant in enumerate(study.variants, start=1):
+        folder = out / f"{number}-{'-'.join(re.findall(r'[A-Za-z0-9]+', variant.name))[:60].lower()}"
+        runs = []
+        for seed in range(variant.recipe.settings.seed, variant.recipe.settings.seed + seeds):
+            progress.say(f"Variant {number} of {len(study.variants)}: {variant.name}, seed {seed}")
+            recipe = replace(variant.recipe, settings=variant.recipe.settings.model_copy(update={"seed": seed}))
+            runs.append(train_run(dataset, recipe, folder / f"seed-{seed}", device, True, progress))
+        network, spec = load_weights(runs[0].weights, variant.recipe.architecture.plug_ins)
+        cost = measure_cost(network, spec.size, device)
+        rows.append(
+            Row(variant.name, [run.metrics for run in runs], cost, spec.size, recipe.settings.epochs, variant.published)
+        )
+    machine = (
+        torch.cuda.get_device_name(device) if device.type == "cuda" else f"a CPU with {torch.get_num_threads()} threads"
+    )
+    return Comparison(out, write_tables(out, study.description, rows, machine), rows)
+
+
+def _claim(out: Path, dataset: Dataset, study: Study, seeds: int, resume: bool) -> None:
+    require_outside(out, dataset.inputs)
+    plan, names = out / "study.json", [variant.name for variant in study.variants]
+    if not plan.exists():
+        require_empty_folder(out)
+    elif not resume:
+        raise TwinbandError(f"{out}: already holds a comparison. Add --resume, or choose another output folder.")
+    elif (before := read_json(plan))["variants"] != names or before["seeds"] > seeds:
+        raise TwinbandError(
+            f"{out}: began with other variants or more seeds. Repeat the first command, or choose another folder."
+        )
+    write_json(plan, {"variants": names, "seeds": seeds})

@@ -1,0 +1,55 @@
+"""Looking at the features inside a network."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torchvision.ops import roi_align
+
+from twinband.core.arrays import Bytes, Floats
+from twinband.core.pair import CAMERAS, ImagePair
+from twinband.core.spec import ModelSpec
+from twinband.geometry.boxes import rescale, to_xyxy
+from twinband.imaging.prepare import fitted_size, prepare_alone
+from twinband.nn.backend import as_inputs
+from twinband.nn.fusion.mhi import MHI
+from twinband.nn.network import Features, Network
+
+
+class Probe:
+    """One pair's features in one network."""
+
+    @torch.no_grad()
+    def __init__(self, network: Network, spec: ModelSpec, pair: ImagePair) -> None:
+        self._network, self._pair = network, pair
+        self._size = fitted_size(pair.size, max(spec.size))
+        inputs = as_inputs(prepare_alone(pair, spec)[None], np.array([pair.present]), network.mean.device)
+        self._features: Features = network.features(*inputs)
+
+    @torch.no_grad()
+    def heat_maps(self) -> dict[str, Bytes]:
+        """RGB pictures of each camera's map, of each of MHI's orders, and of the merged map."""
+        network, streams = self._network, self._features.streams
+        stride = min(map(int, network.merges), default=min(network.head.strides[0], max(next(iter(streams.values())))))
+        present = dict(zip(CAMERAS, self._pair.present, strict=True))
+        maps = {f"{camera} stream": levels[stride] for camera, levels in streams.items() if present[camera]}
+        if network.merges:
+            merge = network.merges[str(stride)]
+            if isinstance(merge, MHI):
+                maps |= merge.orders(*(streams[camera][stride] * present[camera] for camera in CAMERAS))
+            maps["merged"] = self._features.joined[stride]
+        return {name: self._coloured(level, stride) for name, level in maps.items()}
+
+    def object_features(self, boxes: Floats) -> Floats:
+        """N x C: the head's inputs on all levels, averaged over each of the pair's N x 5 boxes."""
+        regions = torch.from_numpy(to_xyxy(rescale(boxes, self._pair.size, self._size))).to(self._network.mean)
+        levels = zip(self._features.pyramid, self._network.head.strides, strict=True)
+        pooled = [roi_align(level, [regions], 1, 1 / stride, aligned=True) for level, stride in levels]
+        return torch.cat(pooled, dim=1).flatten(1).cpu().numpy()
+
+    def _coloured(self, level: Tensor, stride: int) -> Bytes:
+        distance = (level[0] - level[0].mean(dim=(1, 2), keepdim=True)).norm(dim=0).cpu().numpy()
+        heat = cv2.resize(distance, None, fx=stride, fy=stride)[: self._size[0], : self._size[1]]
+        low, high = np.percentile(heat, [1, 99.5])
+        grey = (255 * ((heat - low) / max(high - low, 1e-12)).clip(0, 1)).astype(np.uint8)
+        return np.ascontiguousarray(cv2.applyColorMap(grey, cv2.COLORMAP_INFERNO)[..., ::-1], np.uint8)

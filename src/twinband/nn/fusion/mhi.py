@@ -1,0 +1,76 @@
+"""DCCCNet's multimodal high-order interaction (MHI), eq. 8-19. docs/dcccnet.md gives the departures."""
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from twinband.nn.fusion.base import Merge
+
+
+def correlate(a: Tensor, b: Tensor) -> Tensor:
+    """F^-1(F(a) * conj(F(b))): each channel's circular cross-correlation over the map, divided by sqrt(H x W).
+
+    Always float32: in half precision the transform overflows, and takes only powers of two.
+    """
+    with torch.autocast(a.device.type, enabled=False):
+        first, second = (torch.fft.rfft2(each.float().contiguous(), norm="ortho") for each in (a, b))
+        return torch.fft.irfft2(first * second.conj(), s=a.shape[-2:], norm="ortho")
+
+
+class SpatialInteraction(nn.Module):
+    """One spatial order: eq. 8-9 at the first, and eq. 10-11, which have the same form, after it."""
+
+    def __init__(self, channels: int, residual: bool) -> None:
+        super().__init__()
+        self.residual = residual
+        self.query, self.key, self.value = (nn.Conv2d(channels, channels, 1, bias=False) for _ in range(3))
+        self.norm = nn.LayerNorm(channels)
+        if residual:  # The correlation starts small beside the residual, which keeps each feature at its place.
+            nn.init.constant_(self.norm.weight, 0.01)
+
+    def forward(self, previous: Tensor, infrared: Tensor) -> Tensor:
+        x = correlate(self.query(previous), self.key(infrared))  # (8), (10)
+        x = self.norm(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)  # LN in (8), (11)
+        spatial = correlate(x, self.value(infrared))  # (9), (11)
+        return previous + spatial if self.residual else spatial.contiguous(memory_format=torch.channels_last)
+
+
+class ChannelInteraction(nn.Module):
+    """One channel order. It takes and gives the attention weights, and the features that they have weighed."""
+
+    def __init__(self, channels: int, first: bool) -> None:
+        super().__init__()
+        self.attend = nn.Conv2d(channels, channels, 1)
+        self.mix = nn.Identity() if first else nn.Conv2d(channels, channels, 1)
+
+    def forward(self, weights: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        weights = self.attend(weights).sigmoid()  # (14), (16), (18)
+        return weights, weights * self.mix(features)  # (15), (17), (19)
+
+
+class MHI(Merge):
+    def __init__(
+        self, channels: int, *, spatial: PositiveInt = 2, channel: PositiveInt = 2, residual: bool = True
+    ) -> None:
+        super().__init__(channels)
+        self.visible, self.infrared = (nn.Conv2d(channels, channels, 1) for _ in range(2))
+        self.spatial = nn.ModuleList(SpatialInteraction(channels, residual) for _ in range(spatial))
+        self.channel = nn.ModuleList(ChannelInteraction(2 * channels, order == 0) for order in range(channel))
+        self.project = nn.Conv2d(2 * channels, channels, 1)
+
+    def fuse(self, visible: Tensor, infrared: Tensor) -> Tensor:
+        return self.project(self.orders(visible, infrared)[-1][1])
+
+    def orders(self, visible: Tensor, infrared: Tensor) -> list[tuple[str, Tensor]]:
+        """The feature after each spatial order, then after each channel order, with a name for each."""
+        features, infrared = self.visible(visible), self.infrared(infrared)
+        results = []
+        for order, interaction in enumerate(self.spatial, start=1):
+            features = interaction(features, infrared)
+            results.append((f"spatial order {order}", features))
+        features = torch.cat([features, infrared], dim=1)  # (12)
+        weights = features.mean(dim=(2, 3), keepdim=True)  # (13)
+        for order, interaction in enumerate(self.channel, start=1):
+            weights, features = interaction(weights, features)
+            results.append((f"channel order {order}", features))
+        return results
