@@ -46,7 +46,7 @@ def data(scenes, tmp_path):
 @pytest.fixture(scope="session")
 def quick():
     """Settings for a run of a few steps, with no download."""
-    return {"pretrained": False, "epochs": 2, "batch": 4}
+    return {"pretrained": False, "epochs": 2, "batch": 4, "finest": 8}
 
 
 @pytest.fixture(scope="session")

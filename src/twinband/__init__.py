@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from twinband.api import compare, demo, evaluate, explain, load, models, predict, train
+    from twinband.api import check, compare, convert, demo, evaluate, explain, load, models, predict, train
     from twinband.core.detections import Detections
     from twinband.core.errors import TwinbandError
     from twinband.inference.detector import Detector
@@ -17,8 +17,10 @@ __all__ = [
     "Exchange",
     "Merge",
     "TwinbandError",
+    "check",
     "check_fusion",
     "compare",
+    "convert",
     "demo",
     "evaluate",
     "explain",

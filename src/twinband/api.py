@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from twinband.core.errors import TwinbandError
 from twinband.inference.detector import DEFAULT_CONFIDENCE, Detector
 from twinband.inference.folder import FolderJob, FolderResult
+from twinband.io.atomic import write_json
+from twinband.io.outputs import require_free_file
 from twinband.io.progress import Progress
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
-_TRAIN_EXTRA = ("torch", "timm", "safetensors", "hotcoco", "matplotlib", "tensorboard", "jinja2", "filelock", "sklearn")
+_TRAIN_EXTRA = ("torch", "timm", "safetensors", "matplotlib", "tensorboard", "jinja2", "filelock", "sklearn")
 
 
 def load(weights: PathLike, *, device: str | None = None, allow_import: Collection[str] = ()) -> Detector:
@@ -64,32 +66,74 @@ def train(
 
 def evaluate(
     data: PathLike,
-    weights: PathLike | Detector,
+    weights: PathLike | Detector | None = None,
     *,
+    predictions: PathLike | None = None,
     split: str = "val",
+    protocol: str = "coco",
+    horizontal: bool = False,
     json: PathLike | None = None,
     device: str | None = None,
     allow_import: Collection[str] = (),
     progress: bool = True,
 ) -> dict[str, Any]:
-    """Score weights on a split by COCO's protocol. The result has the form of metrics.json, and goes to `json`."""
-    _require_train_extra()
+    """Score weights, or a file of predictions, on a split. The result, like metrics.json, also goes to `json`."""
     from twinband.datasets.reader import Dataset
-    from twinband.io.atomic import write_json
-    from twinband.io.outputs import require_free_file
     from twinband.metrics import evaluation
+    from twinband.metrics.protocols import find_protocol
 
-    dataset = Dataset(_path(data))
+    if (weights is None) == (predictions is None):
+        raise TwinbandError("Give either weights or predictions to score.")
+    rules, dataset = find_protocol(protocol), Dataset(_path(data))
     if json:
-        require_free_file(_path(json), [*dataset.inputs, None if isinstance(weights, Detector) else _path(weights)])
-    detector = _detector(weights, device, allow_import)
-    pairs = dataset.split(split, detector.spec.architecture.used_cameras)
-    with Progress(progress).task("Scoring", len(pairs.samples)) as task:
-        result = evaluation.evaluate(detector, pairs, task.advance)
-    result.split.report_skipped()
+        require_free_file(
+            _path(json),
+            [*dataset.inputs, _maybe(predictions), None if isinstance(weights, Detector) else _maybe(weights)],
+        )
+    detector = None if weights is None else _detector(weights, device, allow_import)
+    pairs = dataset.split(split, detector.spec.architecture.used_cameras) if detector else dataset.split(split)
+    pairs = pairs.horizontal() if horizontal else pairs
+    if detector:
+        with Progress(progress).task("Scoring", len(pairs.samples)) as task:
+            result = evaluation.evaluate(detector, pairs, rules, task.advance)
+    else:
+        result = evaluation.evaluate_file(_path(predictions or ""), dataset, pairs, rules)
+    result.split.report()
+    evaluation.warn_of_leak(result.metrics)
     if json:
         write_json(_path(json), result.metrics)
     return result.metrics
+
+
+def check(
+    data: PathLike, *, json: PathLike | None = None, page: PathLike | None = None, progress: bool = True
+) -> dict[str, Any]:
+    """Count a data set and list its problems. The result also goes to `json`, and with plots to the HTML `page`."""
+    from twinband.datasets.audit import audit
+    from twinband.datasets.reader import Dataset
+
+    dataset = Dataset(_path(data))
+    if page:
+        _require_train_extra()
+    for file in filter(None, (json, page)):
+        require_free_file(_path(file), dataset.inputs)
+    result = audit(dataset, Progress(progress))
+    if json:
+        write_json(_path(json), result.summary)
+    if page:
+        from twinband.experiments.audit_page import write_audit_page
+
+        write_audit_page(_path(page), dataset.path.resolve().name, result)
+    return result.summary
+
+
+def convert(
+    source: PathLike, *, to: str, out: PathLike, split: str | None = None, images: PathLike | None = None
+) -> dict[str, int]:
+    """Write a data set's labels, or a detections.jsonl, as `coco`, `yolo` or `dota`. Returns each split's size."""
+    from twinband.datasets.convert import convert as write
+
+    return write(_path(source), to, _path(out), split, _maybe(images))
 
 
 def predict(

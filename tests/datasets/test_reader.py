@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from twinband import TwinbandError
-from twinband.datasets.holdout import hold_out
 from twinband.datasets.reader import Dataset
 from twinband.datasets.scenes import draw_scene, write_scenes
 from twinband.geometry.boxes import to_xyxy
@@ -79,22 +78,24 @@ def test_a_bad_line_is_named(data, line, cause):
         Dataset(data).split("train")
 
 
-def test_an_empty_or_absent_file_is_an_image_with_no_objects(data, caplog):
+def test_an_empty_or_absent_file_is_an_image_with_no_objects(data):
     (data / LABEL).write_text("")
     for path in sorted((data / "labels/train").iterdir())[1:6]:
         path.unlink()
-    counts = [len(sample.labels.boxes) for sample in Dataset(data).split("train").samples]
+    split = Dataset(data).split("train")
+    counts = [len(sample.labels.boxes) for sample in split.samples]
     assert counts[:6] == [0] * 6
     assert all(counts[6:])
-    assert "5 of 8 images have no label file" in caplog.text
+    assert "5 of 8 images have no label file" in split.notes[0]
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "train: visible/train\nval: visible/val\nnames: [person, bicycle, car]",
-        "path: .\ntrain: infrared\\train\ntest:\nnc: 3\nnames:\n  0: person\n  2: car\n  1: bicycle",
-        "train: {visible: visible/train, infrared: infrared/train, labels: labels/train}\n"
+        "path: .\ntrain: infrared\\train\nvalid: infrared/val\ntest:\nnc: 3\nnames:\n  0: person\n  2: car\n  1: "
+        "bicycle",
+        "train: {visible: visible/train, infrared: infrared/train, labels: labels/train}\nval: visible/val\n"
         "names: [person, bicycle, car]",
     ],
 )
@@ -151,7 +152,7 @@ def test_a_bad_coco_entry_is_named(data, section, change, cause):
 
 
 def test_unusable_pairs_are_skipped_up_to_one_percent(tmp_path):
-    write_scenes(tmp_path, {"train": 100}, (64, 64))
+    write_scenes(tmp_path, {"train": 100, "val": 1}, (64, 64))
     (tmp_path / "infrared/train/00000D.png").unlink()
     split = Dataset(tmp_path).split("train")
     assert (len(split.samples), len(split.skipped)) == (99, 1)
@@ -160,11 +161,9 @@ def test_unusable_pairs_are_skipped_up_to_one_percent(tmp_path):
         Dataset(tmp_path).split("train")
 
 
-def test_a_holdout_keeps_neighbouring_frames_together(tmp_path):
+def test_data_with_no_val_split_gets_one_that_keeps_neighbouring_frames_together(tmp_path):
     write_scenes(tmp_path, {"train": 60}, (64, 64))
-    kept, held = (
-        {int(s.files.name[:5]) for s in part.samples} for part in hold_out(Dataset(tmp_path).split("train"), 0.2)
-    )
+    kept, held = ({int(s.files.name[:5]) for s in Dataset(tmp_path).split(name).samples} for name in ("train", "val"))
     assert (len(kept), len(held), kept & held) == (48, 12, set())
     assert len({number // 3 for number in held}) == 4
 

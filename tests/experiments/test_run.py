@@ -32,15 +32,23 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(data, quick, tmp_p
 def test_data_with_one_camera_and_no_val_split_trains(data, quick, tmp_path, camera):
     for folder in (data / {"visible": "infrared", "infrared": "visible"}[camera], data / camera / "val"):
         shutil.rmtree(folder)
-    run = twinband.train(data, out=tmp_path / "run", cameras=camera, **quick)
-    assert (run.metrics["split"], run.metrics["pairs"]) == ("holdout", 2)
+    run = twinband.train(data, out=tmp_path / "run", **quick)
+    assert (run.metrics["split"], run.metrics["pairs"]) == ("val", 2)
     assert twinband.load(run.weights).spec.architecture.cameras == camera
 
 
 def test_training_learns_to_detect_with_both_cameras_or_either(tmp_path):
     write_scenes(tmp_path / "data", {"train": 96, "val": 24}, (96, 96))
     run = twinband.train(
-        tmp_path / "data", out=tmp_path / "run", pretrained=False, epochs=12, batch=8, lr=0.01, scale=0.2, window=1
+        tmp_path / "data",
+        out=tmp_path / "run",
+        pretrained=False,
+        finest=8,
+        epochs=12,
+        batch=8,
+        lr=0.01,
+        scale=0.2,
+        window=1,
     )
     assert run.metrics["AP50"] > 0.5
     detector = twinband.load(run.weights)

@@ -40,10 +40,10 @@ def test_two_files_with_one_name_are_not_guessed_between(tmp_path):
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):
-    pair_up(tmp_path, ["a.jpg"], ["b.jpg"])
+    pair_up(tmp_path, ["a.jpg"], ["a.jpg"])
     (tmp_path / "visible/more").symlink_to(tmp_path / "infrared")
     (tmp_path / "visible/again").symlink_to(tmp_path / "visible")
-    assert [pair.name for pair in find_pairs(tmp_path / "visible", None)[0]] == ["a", "more/b"]
+    assert [pair.name for pair in find_pairs(tmp_path / "visible", None)[0]] == ["a", "more/a"]
 
 
 def test_one_folder_for_both_cameras_is_refused(tmp_path):

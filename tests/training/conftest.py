@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from twinband.datasets.reader import Dataset
-from twinband.experiments.run import describe
 from twinband.nn.build import build_network
 from twinband.training.batches import Batches
 from twinband.training.cache import open_cache
+from twinband.training.choices import settle
 from twinband.training.recipes import load_recipe
 from twinband.training.step import Step
 
@@ -19,12 +19,12 @@ def trainer(scenes, quick):
 
     def build(model="twin-n", device="cpu", **overrides):
         recipe, split = load_recipe(model, quick | overrides), Dataset(scenes).split("train")
-        spec = describe(recipe, split)
+        spec, settings = settle(recipe, split)
         caches.append(open_cache(split, spec.size, spec.infrared_scaling, lambda: None))
         torch.manual_seed(0)
-        step = Step(build_network(spec, training=True), recipe.settings, torch.device(device))
+        step = Step(build_network(spec, training=True), settings, torch.device(device))
         step.optimizer.rate.fill_(1)
-        return SimpleNamespace(step=step, spec=spec, batches=Batches(caches[-1], recipe.settings, torch.device(device)))
+        return SimpleNamespace(step=step, spec=spec, batches=Batches(caches[-1], settings, torch.device(device)))
 
     yield build
     for cache in caches:

@@ -46,7 +46,7 @@ def test_the_cap_evicts_the_oldest_entry_and_refuses_what_cannot_fit(data, monke
 
 
 def test_damage_that_shows_only_in_decoding_is_skipped_and_counted(tmp_path):
-    write_scenes(tmp_path / "data", {"train": 100}, (64, 96))
+    write_scenes(tmp_path / "data", {"train": 100, "val": 1}, (64, 96))
     path = tmp_path / "data/visible/train/00004D.jpg"
     path.write_bytes(path.read_bytes()[:-300])
     for _ in range(2):

@@ -8,9 +8,18 @@ from twinband.nn.checkpoint import save_weights
 from twinband.training.recipes import BUILT_IN
 
 MIXED = {"merge": "mhi", "enhance": "gce", "auxiliary": "sadfp", "exchanges.stage1": "dism+sism", "head": "anchors"}
+ORIENTED = {"boxes": "oriented", "finest": 4}
 
 
-@pytest.mark.parametrize(("model", "overrides"), [*((name, {}) for name in BUILT_IN), ("twin-n", MIXED)], ids=str)
+@pytest.mark.parametrize(
+    ("model", "overrides"),
+    [
+        *((name, {}) for name in BUILT_IN),
+        ("twin-n", MIXED),
+        *((name, ORIENTED) for name in ("twin-n", "dcccnet", "daab-ffpn")),
+    ],
+    ids=str,
+)
 def test_a_model_trains_a_step_and_predicts_the_same_after_saving(trainer, scenes, tmp_path, model, overrides):
     two_stage = {"head.regions": 16, "head.proposals": 20} if model.startswith("daab") and "lite" not in model else {}
     parts = trainer(model, batch=2, size=96, lr=1e-4, **overrides, **two_stage)

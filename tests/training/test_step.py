@@ -65,7 +65,7 @@ def test_a_step_runs_in_bf16(trainer):
     [
         *({"optimizer": name} for name in OPTIMIZERS),
         {"model": "dcccnet", "backbone.width": 0.125, "auxiliary.width": 8},
-        {"merge": "ffpn", "exchanges.stage2": "dism+sism"},
+        {"boxes": "oriented", "merge": "ffpn", "exchanges.stage2": "dism+sism"},
     ],
     ids=str,
 )

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from twinband.cli.check import check
 from twinband.cli.compare import compare
+from twinband.cli.convert import convert
 from twinband.cli.demo import demo
 from twinband.cli.evaluate import evaluate
 from twinband.cli.explain import explain
@@ -20,6 +22,8 @@ app.command()(demo)
 app.command()(train)
 app.command("eval")(evaluate)
 app.command()(predict)
+app.command()(check)
+app.command()(convert)
 app.command()(compare)
 app.command()(explain)
 app.command()(models)

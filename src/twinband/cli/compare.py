@@ -5,7 +5,7 @@ import typer
 from twinband.cli.options import Data, Device, Epochs, Out, Resume, Sets, parse_settings
 from twinband.cli.tables import print_table
 
-_STUDY = "cameras, dcccnet-modules, dcccnet-orders, daab-modules, daab-placement, or a study file."
+_STUDY = "cameras, dcccnet-modules, dcccnet-orders, daab-modules, daab-placement, vedai-folds, or a study file."
 
 
 def compare(

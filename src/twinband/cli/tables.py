@@ -21,7 +21,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_co
 
 
 def print_scores(metrics: Mapping[str, Any]) -> None:
-    print(f"{metrics['pairs']} pairs of '{metrics['split']}', {metrics['protocol'].upper()} protocol, in percent")
+    print(
+        f"{metrics['pairs']} pairs of '{metrics['split']}', {metrics['protocol'].upper()} protocol, "
+        f"{metrics['boxes']} boxes, in percent"
+    )
     print_table(
         ["class", "objects", *(name.removeprefix("AP_") for name in _SCORES)],
         (

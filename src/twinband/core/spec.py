@@ -14,6 +14,7 @@ MAX_CLASSES = 10_000
 Stride = Literal[4, 8, 16, 32]
 Stage = Literal["stage1", "stage2", "stage3", "stage4"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
+BoxKind = Literal["horizontal", "oriented"]
 InfraredScaling = Literal["stretch", "none"]
 
 
@@ -51,8 +52,8 @@ class Architecture(BaseModel):
     merge: Part = Part(name="add")
     join: Stride = 32
     """The stride at which the streams become one. Deeper stages are a shared trunk."""
-    finest: Literal[4, 8] = 8
-    """The stride of the finest map that the neck gets."""
+    finest: Literal[4, 8, "auto"] = "auto"
+    """The stride of the finest map that the neck gets. Training settles `auto` from the data; elsewhere it means 8."""
     neck: Part
     enhance: OptionalPart = None
     """Applied to each of the neck's outputs."""
@@ -64,7 +65,8 @@ class Architecture(BaseModel):
         usable = STAGES[: STRIDES.index(self.join) + 1]
         if late := [stage for stage, part in self.exchanges.items() if part and stage not in usable]:
             raise ValueError(
-                f"exchanges.{late[0]} lies after the streams join at stride {self.join}; use {', '.join(usable)}, or raise join"
+                f"exchanges.{late[0]} lies after the streams join at stride {self.join}; use {', '.join(usable)}, "
+                "or raise join"
             )
         return self
 
@@ -91,8 +93,10 @@ class ModelSpec(BaseModel):
     size: tuple[int, int]
     """Height and width of the training frames. Images are resized so that their longer side is the larger one."""
     infrared_scaling: InfraredScaling = "stretch"
-    boxes: Literal["horizontal"] = "horizontal"
+    boxes: BoxKind = "horizontal"
     architecture: Architecture
+    training_files: str = Field("", repr=False)
+    """Short digests of the images that it was trained on, joined."""
 
     @model_validator(mode="after")
     def _size_fits_the_strides(self) -> Self:

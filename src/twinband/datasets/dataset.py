@@ -4,16 +4,19 @@ import hashlib
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from twinband.core.arrays import Bools, Floats, Ints
 from twinband.core.errors import TwinbandError
+from twinband.geometry.boxes import any_turned, enclosing
 from twinband.io.pairing import PairFiles
 
+ANY_CLASS = -1
+"""The class id of an ignored region that holds for every class."""
 MAX_SKIPPED_SHARE = 0.01
-MAX_OBJECTS = 10_000
 _LISTED = 10
 
 log = logging.getLogger(__name__)
@@ -27,15 +30,7 @@ class Labels:
     """N x 5."""
     class_ids: Ints
     ignored: Bools
-    """Regions, such as crowds, in which a detection is neither right nor wrong."""
-
-    @classmethod
-    def from_rows(cls, rows: list[tuple[float, ...]], source: object) -> Self:
-        """From rows of class id, centre x, centre y, width, height, angle and ignored."""
-        if len(rows) > MAX_OBJECTS:
-            raise TwinbandError(f"{source}: past the limit of {MAX_OBJECTS:,} objects an image. Cut the image up.")
-        table = np.array(rows, np.float64).reshape(-1, 7)
-        return cls(table[:, 1:6], table[:, 0].astype(np.int64), table[:, 6] > 0)
+    """Crowds, difficult objects and the like. A detection on one is neither right nor wrong."""
 
 
 @dataclass(frozen=True)
@@ -51,42 +46,52 @@ class Split:
     name: str
     classes: tuple[str, ...]
     samples: tuple[Sample, ...]
+    label_source: str = ""
     skipped: tuple[str, ...] = ()
-    """A message for each pair that was left out."""
+    """A message for each pair that is damaged or has no partner."""
+    notes: tuple[str, ...] = ()
+    """Counts of whatever else was left out or read in a particular way."""
 
-    @property
-    def total(self) -> int:
-        return len(self.samples) + len(self.skipped)
+    @cached_property
+    def oriented(self) -> bool:
+        return any(any_turned(sample.labels.boxes) for sample in self.samples)
 
-    def __post_init__(self) -> None:
-        total = self.total
-        if len(self.skipped) > MAX_SKIPPED_SHARE * total:
-            more = [f"... and {len(self.skipped) - _LISTED} more"] if len(self.skipped) > _LISTED else []
-            raise TwinbandError(
-                f"{len(self.skipped)} of the {total} pairs in '{self.name}' cannot be used, which is more than "
-                f"{MAX_SKIPPED_SHARE:.0%}. Repair or remove them:\n  " + "\n  ".join([*self.skipped[:_LISTED], *more])
-            )
+    def horizontal(self) -> Self:
+        """With each box replaced by the horizontal one around it."""
+        if not self.oriented:
+            return self
+        samples = (replace(s, labels=replace(s.labels, boxes=enclosing(s.labels.boxes))) for s in self.samples)
+        return replace(self, samples=tuple(samples))
 
     def without(self, damaged: Mapping[int, str]) -> Self:
-        """The split less the samples at these indexes, each with its reason."""
+        """The split less the samples at these indexes, each with its reason, if that leaves it usable."""
         samples = tuple(sample for index, sample in enumerate(self.samples) if index not in damaged)
-        return replace(self, samples=samples, skipped=(*self.skipped, *damaged.values()))
+        split = replace(self, samples=samples, skipped=(*self.skipped, *damaged.values()))
+        count, total = len(split.skipped), len(samples) + len(split.skipped)
+        if count > MAX_SKIPPED_SHARE * total:
+            more = [f"... and {count - _LISTED} more"] if count > _LISTED else []
+            raise TwinbandError(
+                f"{count} of the {total} pairs in '{self.name}' cannot be used, which is more than "
+                f"{MAX_SKIPPED_SHARE:.0%}. Repair or remove them:\n  " + "\n  ".join([*split.skipped[:_LISTED], *more])
+            )
+        return split
 
-    def report_skipped(self) -> None:
+    def report(self) -> None:
+        """Say what was left out."""
+        for note in self.notes:
+            log.warning("%s: %s", self.name, note)
         if self.skipped:
+            total = len(self.samples) + len(self.skipped)
             log.warning(
-                "Skipped %d of %d pairs in '%s':\n  %s",
-                len(self.skipped),
-                self.total,
-                self.name,
-                "\n  ".join(self.skipped),
+                "Skipped %d of %d pairs in '%s':\n  %s", len(self.skipped), total, self.name, "\n  ".join(self.skipped)
             )
 
     def fingerprint(self) -> str:
         """A digest of the class names, pair names and labels. It does not depend on where the files lie."""
-        digest = hashlib.sha256(repr(self.classes).encode())
+        digest = hashlib.sha256(ascii(self.classes).encode())
         for sample in self.samples:
             labels = sample.labels
             digest.update(ascii((sample.files.name, sample.size)).encode())
-            digest.update(labels.boxes.round(2).tobytes() + labels.class_ids.tobytes() + labels.ignored.tobytes())
+            digest.update(np.rint(100 * labels.boxes).astype("<i8").tobytes())
+            digest.update(labels.class_ids.astype("<i8").tobytes() + labels.ignored.tobytes())
         return digest.hexdigest()[:16]

@@ -1,116 +1,108 @@
-"""Where a data set keeps its parts, from its YAML file or from its folders' names."""
+"""Finding a data set's parts from its folders' names."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from twinband.core.errors import TwinbandError, unknown
-from twinband.datasets.names import class_names, read_class_file
-from twinband.io.text import read_yaml
+import numpy as np
 
-_FOLDERS = {
-    "visible": ("visible", "rgb", "vis", "vi", "images"),
+from twinband.core.errors import TwinbandError
+from twinband.core.pair import Camera
+from twinband.datasets.benchmarks import BENCHMARKS
+from twinband.datasets.source import SPLITS, Layout, Source, child
+from twinband.io.images import IMAGE_ENDINGS, read_image
+from twinband.io.pairing import files_by_key
+
+FOLDERS = {
+    "visible": ("visible", "rgb", "vis", "vi", "images", "jpegimages"),
     "infrared": ("infrared", "thermal", "ir", "lwir"),
-    "labels": ("labels", "annotations"),
+    "labels": ("labels", "annotations", "annotation", "labeltxt"),
 }
-_SPLITS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test",)}
-_EXPECTED = "visible/train, infrared/train and labels/train (or annotations/train.json), and the same for val"
+_EITHER_CAMERA = ("images", "jpegimages")
+_LOOKED_AT = 16
 
 
-@dataclass(frozen=True)
-class Source:
-    """The parts of one split."""
-
-    visible: Path | None
-    infrared: Path | None
-    labels: Path
-    """A folder of YOLO text files, or a COCO JSON file."""
-
-
-@dataclass(frozen=True)
-class Layout:
-    path: Path
-    sources: dict[str, Source]
-    classes: tuple[str, ...] | None
-    """None where only the label files name the classes."""
-
-
-def find_layout(data: Path) -> Layout:
-    if not data.exists():
-        raise TwinbandError(f"{data}: no such file or folder. Give a data set's folder or its YAML file.")
-    file = data if data.is_file() else _child(data, ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml"))
-    content = read_yaml(file, typed=False) if file else {}
-    root = (file.parent / _as_path(content.get("path", ""), file)) if file else data
-    sources = {}
-    for split, spellings in _SPLITS.items():
-        entry = next((content[name] for name in spellings if content.get(name) not in (None, "", "null", "~")), None)
-        if file and entry is not None:
-            sources[split] = _described(root, split, entry, file)
-        elif source := _discovered(root, split):
-            sources[split] = source
-    if not sources:
-        raise TwinbandError(f"{data}: no data set found. Expected {_EXPECTED}, or a data.yaml that names them.")
-    if file and "names" in content:
-        return Layout(data, sources, class_names(content["names"], file))
-    folders = [root, *(folder for source in sources.values() for folder in (source.labels.parent, source.labels))]
-    listing = next(filter(None, (_child(folder, ("classes.txt",)) for folder in folders)), None)
-    return Layout(data, sources, read_class_file(listing) if listing else None)
-
-
-def _child(folder: Path, names: Iterable[str]) -> Path | None:
-    """The first of `names` in `folder`, in any letter case."""
-    children = {child.name.lower(): child for child in sorted(folder.iterdir())} if folder.is_dir() else {}
-    return next((children[name] for name in names if name in children), None)
-
-
-def _as_path(value: Any, file: Path) -> Path:
-    if not isinstance(value, str):
-        raise TwinbandError(f"{file}: expected one path, found {value!r:.60}. Correct that entry.")
-    return Path(value.strip().replace("\\", "/")).expanduser()
-
-
-def _discovered(root: Path, split: str) -> Source | None:
-    """A split kept as `visible/train` or as `train/visible`."""
-    found: dict[str, Path | None] = {}
-    for part, names in _FOLDERS.items():
-        outer, inner = _child(root, names), _child(root, _SPLITS[split])
-        found[part] = (outer and _child(outer, _SPLITS[split])) or (inner and _child(inner, names))
-    if not (found["visible"] or found["infrared"]):
-        return None
-    labels = _labels(root, split, found["labels"])
-    return Source(found["visible"], found["infrared"], labels or root / "labels" / split)
-
-
-def _labels(root: Path, split: str, folder: Path | None) -> Path | None:
-    """`folder` if there is one, else the split's COCO file."""
-    names = [f"{prefix}{name}.json" for name in _SPLITS[split] for prefix in ("", "instances_")]
-    places = [root, *filter(None, (_child(root, (name,)) for name in _FOLDERS["labels"]))]
-    return folder or next(filter(None, (_child(place, names) for place in places)), None)
-
-
-def _described(root: Path, split: str, entry: Any, file: Path) -> Source:
-    """A split given as a mapping of its parts, or as one camera's folder with the other parts beside it."""
-    if isinstance(entry, dict):
-        for part in entry.keys() - _FOLDERS.keys():
-            raise TwinbandError(f"{file}: {unknown(f'part of {split}', part, _FOLDERS)}")
-        parts = {part: root / _as_path(value, file) for part, value in entry.items()}
-        if "labels" not in parts or len(parts) < 2:
-            raise TwinbandError(f"{file}: `{split}` needs `labels`, and `visible`, `infrared` or both. Add them.")
-        return Source(parts.get("visible"), parts.get("infrared"), parts["labels"])
-
-    folder = root / _as_path(entry, file)
-    if not folder.is_dir():
-        raise TwinbandError(f"{file}: `{split}` names {folder}, which is not a folder. Correct it, or `path`.")
-    for level in (folder, *folder.parents):
-        if level.name.lower() in _FOLDERS["visible"] + _FOLDERS["infrared"]:
-            beside = {}
-            for part, names in _FOLDERS.items():
-                sibling = level if level.name.lower() in names else _child(level.parent, names)
-                if sibling and (sibling / folder.relative_to(level)).is_dir():
-                    beside[part] = sibling / folder.relative_to(level)
-            labels = _labels(root, split, beside.get("labels")) or level.parent / "labels" / folder.relative_to(level)
-            return Source(beside.get("visible"), beside.get("infrared"), labels)
-    raise TwinbandError(
-        f"{file}: cannot tell which camera {folder} is from. Give `{split}` as `visible`, `infrared` and `labels`."
+def find_layout(root: Path, frame: Camera) -> Layout:
+    """A benchmark's layout, or a common one. Archives often unpack into one more folder, so that is tried too."""
+    inner = (
+        [each for each in root.iterdir() if each.is_dir() and not each.name.startswith((".", "__"))]
+        if root.is_dir()
+        else []
     )
+    for folder in (root, *(inner if len(inner) == 1 else ())):
+        if layout := next(filter(None, (recognise(folder, frame) for recognise in BENCHMARKS)), None):
+            return layout
+        sources = {split: source for split in SPLITS if (source := _split_source(folder, split))}
+        if not sources and (
+            whole := _source(folder, {part: child(folder, names) for part, names in FOLDERS.items()}, "train")
+        ):
+            sources = {"train": whole}
+        if sources:
+            return Layout(folder, sources)
+    return Layout(root, {})
+
+
+def beside(root: Path, split: str, folder: Path) -> Source | None:
+    """The split of which `folder` holds one camera's images. Its other parts lie at the same place in their folders."""
+    for level in (folder, *folder.parents):
+        if level.name.lower() in FOLDERS["visible"] + FOLDERS["infrared"]:
+            tops = {
+                part: level if level.name.lower() in names else child(level.parent, names)
+                for part, names in FOLDERS.items()
+            }
+            parts = {part: top and top / folder.relative_to(level) for part, top in tops.items()}
+            return _source(
+                root, {part: path if path and path.is_dir() else None for part, path in parts.items()}, split
+            )
+    return None
+
+
+def _split_source(root: Path, split: str) -> Source | None:
+    """A split kept as `visible/train`, as `train/visible`, or as a list of names."""
+    spellings = SPLITS[split]
+    parts = {
+        part: child(child(root, names), spellings) or child(child(root, spellings), names)
+        for part, names in FOLDERS.items()
+    }
+    if source := _source(root, parts, split):
+        return source
+    places = (child(child(root, ["imagesets"]), ["main"]), child(root, ["meta"]), root)
+    listed = next(filter(None, (child(place, [f"{name}.txt" for name in spellings]) for place in places)), None)
+    whole = {part: child(root, names) for part, names in FOLDERS.items()}
+    if listed or _json_labels(root, split):
+        return _source(root, whole | ({} if listed else {"labels": None}), split, listed)
+    return None
+
+
+def _json_labels(root: Path, split: str) -> Path | None:
+    names = [f"{prefix}{name}.json" for name in SPLITS[split] for prefix in ("", "instances_")]
+    places = [root, *(child(root, [name]) for name in FOLDERS["labels"])]
+    return next(filter(None, (child(place, names) for place in places)), None)
+
+
+def _source(root: Path, parts: dict[str, Path | None], split: str, listed: Path | None = None) -> Source | None:
+    visible, infrared = parts["visible"], parts["infrared"]
+    if not (visible or infrared):
+        return None
+    if (
+        visible
+        and not infrared
+        and {visible.name.lower(), visible.parent.name.lower()} & {*_EITHER_CAMERA}
+        and _is_grey(visible)
+    ):
+        visible, infrared = None, visible
+    labels = parts["labels"] or _json_labels(root, split) or child(root, FOLDERS["labels"]) or root
+    if len(files := sorted(labels.glob("*.json"))) == 1 and not next(labels.glob("*.[tx][xm][tl]"), None):
+        labels = files[0]
+    return Source(visible, infrared, root / "labels" if labels == root else labels, listed)
+
+
+def _is_grey(folder: Path) -> bool:
+    """Whether a folder whose name does not give its camera holds only grey images, going by a spread of them."""
+    paths = sorted(same[0] for same in files_by_key(folder, IMAGE_ENDINGS).values())
+    for path in paths[:: max(1, len(paths) // _LOOKED_AT)]:
+        try:
+            image = read_image(path)
+        except TwinbandError:
+            continue  # Counted when the split is read.
+        if image.ndim == 3 and np.ptp(image[::8, ::8], axis=2).mean() > 2:
+            return False
+    return True

@@ -1,5 +1,6 @@
 """Class names."""
 
+import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -11,8 +12,13 @@ from twinband.io.text import read_text
 
 
 def clean_name(name: str) -> str:
-    """The form in which names are compared: macOS and Windows store accents differently."""
+    """One form for a name: macOS and Windows store accents differently."""
     return unicodedata.normalize("NFC", name.strip())
+
+
+def loose_name(name: str) -> str:
+    """The form in which spellings count as one class: `Freight_Car` is `freight car`."""
+    return re.sub(r"[\s_-]", "", clean_name(name).casefold())
 
 
 def class_names(names: Any, source: Path) -> tuple[str, ...]:
@@ -26,7 +32,7 @@ def class_names(names: Any, source: Path) -> tuple[str, ...]:
     if len(names) > MAX_CLASSES:
         raise TwinbandError(f"{source}: past the limit of {MAX_CLASSES:,} classes. Check that it is the right file.")
     cleaned = tuple(map(clean_name, names))
-    name, count = Counter(cleaned).most_common(1)[0]
+    name, count = Counter(map(loose_name, cleaned)).most_common(1)[0]
     if count > 1:
         raise TwinbandError(f"{source}: the class '{name}' is listed twice. Give each class its own name.")
     return cleaned

@@ -1,94 +1,182 @@
 """From a data set's folder or YAML file to its splits."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from twinband.core.errors import TwinbandError, unknown
-from twinband.core.pair import CAMERAS, Camera, require_same_size
-from twinband.datasets.coco import CocoFile
-from twinband.datasets.dataset import Sample, Split
-from twinband.datasets.layout import find_layout
-from twinband.datasets.names import class_names
-from twinband.datasets.yolo import read_yolo
-from twinband.io.images import image_size
-from twinband.io.pairing import PairFiles, find_pairs
+from twinband.core.pair import CAMERAS, Camera
+from twinband.core.spec import MAX_CLASSES
+from twinband.datasets.classes import class_list, commonest_spellings, resolve
+from twinband.datasets.dataset import ANY_CLASS, Labels, Sample, Split
+from twinband.datasets.description import Member, describe_data
+from twinband.datasets.holdout import hold_out
+from twinband.datasets.index import Index, index_source
+from twinband.datasets.names import loose_name
+from twinband.datasets.source import SPLITS, Source
+from twinband.geometry.boxes import from_corners
+from twinband.geometry.overlap import area
+
+_SEEDED_VAL_SHARE = 0.2
+_LEFT_OUT = -2
+_CHUNK = 4096
 
 
 class Dataset:
-    """A data set on disk. Opening it reads labels and image headers, never pixels."""
+    """One or more data sets on disk, read as one."""
 
     def __init__(self, path: Path) -> None:
-        self.layout = find_layout(path)
-        self._coco: dict[Path, CocoFile] = {}
+        self.path = path
+        self.members = describe_data(path)
+        self._indexes: dict[Source, Index] = {}
 
-    @cached_property
-    def classes(self) -> tuple[str, ...]:
-        if self.layout.classes:
-            return self.layout.classes
-        files = [source.labels for source in self.layout.sources.values() if source.labels.is_file()]
-        if not files:
-            raise TwinbandError(
-                f"{self.layout.path}: the class names are missing. Add a data.yaml with `names: [person, car]`, "
-                "or a classes.txt with one name a line."
-            )
-        return class_names([*dict.fromkeys(name for file in files for name in self._coco_file(file).classes)], files[0])
+    @property
+    def split_names(self) -> list[str]:
+        names = [name for member in self.members for name in member.layout.sources]
+        return list(dict.fromkeys([*(["train", "val"] if "train" in names else []), *names]))
+
+    @property
+    def main_splits(self) -> list[str]:
+        """Those of train, val and test that it has. One that is another under a second name counts once."""
+        repeated = all(each.layout.sources.get("test") == each.layout.sources.get("val") for each in self.members)
+        return [name for name in SPLITS if name in self.split_names and not (name == "test" and repeated)]
 
     @property
     def inputs(self) -> list[Path]:
         """The folders and files that hold its images and labels."""
-        parts = (part for each in self.layout.sources.values() for part in (each.visible, each.infrared, each.labels))
-        return [part for part in parts if part]
+        sources = (source for member in self.members for source in member.layout.sources.values())
+        parts = (part for each in sources for part in (each.visible, each.infrared, each.labels, each.listed))
+        return [*dict.fromkeys(filter(None, parts)), *([self.path] if self.path.is_file() else [])]
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        names: dict[str, str] = {}
+        for member in self.members:
+            for name in class_list(member, member.layout.names or self._names_in_labels(member)):
+                names.setdefault(loose_name(name), name)
+        if not 0 < len(names) <= MAX_CLASSES:
+            raise TwinbandError(f"{self.path}: has {len(names)} classes, not 1 to {MAX_CLASSES:,}. Check its labels.")
+        return tuple(names.values())
 
     def split(self, name: str, cameras: Collection[Camera] = CAMERAS) -> Split:
-        """The pairs of one split, with the files of `cameras` only. Which pairs count does not depend on `cameras`."""
-        if name not in self.layout.sources:
-            raise TwinbandError(f"{self.layout.path}: {unknown('split', name, self.layout.sources)}")
-        source = self.layout.sources[name]
-        if not any(getattr(source, camera) for camera in cameras):
+        """A split that is fit to train or score on, with the files of `cameras` only."""
+        split, faults = self.survey(name)
+        if faults:
             raise TwinbandError(
-                f"{self.layout.path}: '{name}' has no {' or '.join(cameras)} images, which this model needs."
+                faults[0] + (f" `twinband check` lists {len(faults) - 1} more faults." if faults[1:] else "")
             )
-        if not source.labels.exists():
-            raise TwinbandError(
-                f"{source.labels}: no labels for '{name}'. Put YOLO files there, or name a COCO file in data.yaml."
-            )
-        pairs, skipped = find_pairs(source.visible, source.infrared)
-        sizes = {}
-        for pair in pairs:
-            try:
-                sizes[pair.name] = _pair_size(pair)
-            except TwinbandError as error:
-                skipped.append(str(error))
-        if source.labels.is_dir():
-            labels = read_yolo(source.labels, sizes, len(self.classes))
-        else:
-            coco = self._coco_file(source.labels)
-            labels = coco.read(sizes, self.classes)
-            # A listed image that is damaged or has no partner is already counted.
-            skipped += coco.missing(sizes)[len(skipped) :]
         unused: dict[str, Any] = {camera: None for camera in CAMERAS if camera not in cameras}
-        samples = [
-            Sample(replace(pair, **unused), sizes[pair.name], labels[pair.name])
-            for pair in pairs
-            if pair.name in labels
-        ]
-        if not samples and not skipped:
-            raise TwinbandError(f"{source.labels}: lists no images for '{name}'. Check that it is the right file.")
-        return Split(name, self.classes, tuple(samples), tuple(skipped))
+        samples = [replace(sample, files=replace(sample.files, **unused)) for sample in split.without({}).samples]
+        usable = tuple(sample for sample in samples if sample.files.paths)
+        if not usable:
+            raise TwinbandError(
+                f"{self.path}: '{name}' has no {' or '.join(cameras)} images. "
+                f"{' '.join(split.notes) or 'Check the data.'}"
+            )
+        lacking = [f"{len(samples) - len(usable)} pairs have no {' or '.join(cameras)} image, and are left out."]
+        return replace(split, samples=usable, notes=(*split.notes, *(lacking if len(usable) < len(samples) else [])))
 
-    def _coco_file(self, path: Path) -> CocoFile:
-        if path not in self._coco:
-            self._coco[path] = CocoFile(path)
-        return self._coco[path]
+    def survey(self, name: str) -> tuple[Split, list[str]]:
+        """A split as far as it can be read, and the faults in its labels."""
+        name = next((split for split, spellings in SPLITS.items() if name in spellings), name)
+        if name not in self.split_names:
+            raise TwinbandError(f"{self.path}: {unknown('split', name, self.split_names)}")
+        parts, faults = [], []
+        for member, prefix in zip(self.members, self._prefixes(), strict=True):
+            sources = member.layout.sources
+            seeded = name in ("train", "val") and "val" not in sources and "train" in sources
+            if source := sources.get("train" if seeded else name):
+                part, found = self._read(member, source, name, prefix)
+                if seeded and not found:
+                    kept, held = hold_out(part.without({}) if not part.samples else part, _SEEDED_VAL_SHARE)
+                    part = (
+                        kept
+                        if name == "train"
+                        else replace(held, label_source=f"{part.label_source}, a seeded fifth of train")
+                    )
+                parts.append(part)
+                faults += found
+        joined = (
+            tuple(item for part in parts for item in getattr(part, field)) for field in ("samples", "skipped", "notes")
+        )
+        samples, skipped, notes = joined
+        return Split(
+            name, self.classes, samples, "; ".join(part.label_source for part in parts), skipped, notes
+        ), faults
 
+    def indexes(self, name: str) -> Iterator[Index]:
+        """What a split was read from."""
+        for member in self.members:
+            if source := member.layout.sources.get(name, member.layout.sources.get("train")):
+                yield self._index(member, source)
 
-def _pair_size(pair: PairFiles) -> tuple[int, int]:
-    sizes = [image_size(path) for path in pair.paths]
-    try:
-        require_same_size(sizes[0], sizes[-1])
-    except TwinbandError as error:
-        raise TwinbandError(f"{pair.infrared}: {error}") from error
-    return sizes[0]
+    def _index(self, member: Member, source: Source) -> Index:
+        if source not in self._indexes:
+            self._indexes[source] = index_source(member.layout, source)
+        return self._indexes[source]
+
+    def _prefixes(self) -> list[str]:
+        """What keeps the pair names of joined data sets apart."""
+        names = [member.layout.root.resolve().name for member in self.members]
+        return (
+            [f"{name}{f'-{place}' * (names.count(name) > 1)}/" for place, name in enumerate(names, 1)]
+            if names[1:]
+            else [""]
+        )
+
+    def _names_in_labels(self, member: Member) -> list[str]:
+        indexes = [self._index(member, source) for source in member.layout.sources.values()]
+        labels = Counter(each.label for index in indexes for *_, objects in index.entries for each in objects)
+        if not labels and (faults := [fault for index in indexes for fault in index.faults]):
+            raise TwinbandError(faults[0])
+        return [*(name for index in indexes for name in index.reader.classes), *commonest_spellings(labels)]
+
+    def _read(self, member: Member, source: Source, name: str, prefix: str) -> tuple[Split, list[str]]:
+        layout, index = member.layout, self._index(member, source)
+        notes, faults = [*layout.notes, *index.notes], list(index.faults)
+        objects = [each for *_, own in index.entries for each in own]
+        class_ids = {loose_name(each): place for place, each in enumerate(self.classes)}
+        ids = {}
+        for label, count in Counter(each.label for each in objects).items():
+            fate, final = resolve(member, label)
+            ids[label] = (
+                class_ids[loose_name(final)] if fate == "class" else _LEFT_OUT if fate == "left out" else ANY_CLASS
+            )
+            if fate == "unknown" and not layout.benchmark:
+                faults.append(
+                    f"{source.labels}: {count} objects are of the class '{label}', which is not among `names`. "
+                    "Add it there, or to `rename`."
+                )
+            elif fate != "class":
+                notes.append(
+                    f"{count} objects named '{label}' are {'left out' if fate == 'left out' else 'ignored regions'}."
+                )
+            elif label != final and not any(rule.rename for rule in member.rules):
+                notes.append(f"{count} objects named '{label}' are read as '{final}'.")
+
+        corners = np.array([each.corners for each in objects], np.float64).reshape(-1, 4, 2)
+        boxes = np.concatenate(
+            [from_corners(corners[start : start + _CHUNK]) for start in range(0, len(corners) + 1, _CHUNK)]
+        )
+        classes = np.array([ids[each.label] for each in objects], np.int64)
+        ignored = np.array([each.ignored for each in objects], bool) | (classes == ANY_CLASS)
+        if empty := np.count_nonzero((area(boxes) <= 1e-9) & (classes != _LEFT_OUT)):
+            notes.append(f"{empty} objects are points or lines with no area, and are left out.")
+        kept = (area(boxes) > 1e-9) & (classes != _LEFT_OUT)
+
+        samples, start = [], 0
+        for files, (height, width), own in index.entries:
+            rows = start + np.flatnonzero(kept[start : start + len(own)])
+            start += len(own)
+            labels = Labels(boxes[rows] - [files.border, files.border, 0, 0, 0], classes[rows], ignored[rows])
+            size = height - 2 * files.border, width - 2 * files.border
+            samples.append(Sample(replace(files, name=prefix + files.name) if prefix else files, size, labels))
+        place = "/".join(source.labels.parts[-2:])
+        origin = f"{layout.benchmark + ': ' if layout.benchmark else ''}{index.reader.format} in {place}"
+        origin += f", listed in {source.listed.name}" if source.listed else ""
+        return Split(name, self.classes, tuple(samples), origin, tuple(index.skipped), tuple(notes)), faults

@@ -16,6 +16,7 @@ from twinband.io.atomic import write_json
 from twinband.io.outputs import require_empty_folder, require_outside
 from twinband.io.progress import Progress
 from twinband.io.text import read_json
+from twinband.metrics.protocols import find_protocol
 from twinband.nn.build import outline
 from twinband.nn.checkpoint import load_weights
 
@@ -36,11 +37,16 @@ def run_comparison(
     if not 1 <= seeds <= _MOST_SEEDS:
         raise TwinbandError(f"seeds is {seeds}. Give how many seeds to run, from 1 to {_MOST_SEEDS}.")
     # A fault in the last variant must not wait for hours of training to show.
-    designs = [variant.recipe.architecture for variant in study.variants]
-    for design in designs:
-        outline(design, len(dataset.classes), training=True)
-    for cameras in {design.used_cameras for design in designs}:
-        dataset.split("train", cameras)
+    recipes = [variant.recipe for variant in study.variants]
+    for recipe in recipes:
+        outline(recipe.architecture, len(dataset.classes), training=True)
+        find_protocol(recipe.settings.protocol)
+    for split in {
+        (name, each.architecture.used_cameras)
+        for each in recipes
+        for name in (each.settings.train_split, each.settings.val_split)
+    }:
+        dataset.split(*split)
     _claim(out, dataset, study, seeds, resume)
 
     rows = []
@@ -56,6 +62,8 @@ def run_comparison(
         rows.append(
             Row(variant.name, [run.metrics for run in runs], cost, spec.size, recipe.settings.epochs, variant.published)
         )
+    if study.pooled:
+        rows.append(replace(rows[0], name="mean", metrics=[each for row in rows for each in row.metrics], published=""))
     machine = (
         torch.cuda.get_device_name(device) if device.type == "cuda" else f"a CPU with {torch.get_num_threads()} threads"
     )

@@ -55,12 +55,14 @@ def write_tables(out: Path, description: str, rows: Sequence[Row], machine: str)
     """Returns the page's path."""
     first, table = rows[0].metrics[0], text_table(rows)
     budgets = "; ".join(dict.fromkeys(f"{row.epochs} epochs at {row.size[1]} x {row.size[0]}" for row in rows))
+    scored = ", ".join(dict.fromkeys(f"'{row.metrics[0]['split']}' ({row.metrics[0]['pairs']} pairs)" for row in rows))
     seeds = len(rows[0].metrics)
     method = (
-        f"Final weights after {budgets}, scored on the {first['pairs']} pairs of '{first['split']}' by the "
-        f"{first['protocol'].upper()} protocol. "
+        f"Final weights after {budgets}, scored on {scored} by the "
+        f"{first['protocol'].upper()} protocol, on {first['boxes']} boxes. "
         + (f"Mean ± standard deviation over {seeds} seeds. " if seeds > 1 else "One seed, so the spread is unknown. ")
-        + f"The gain is in AP50 over the first row. Times are for the network alone, on one pair, in PyTorch on {machine}."
+        + "The gain is in AP50 over the first row. "
+        + f"Times are for the network alone, on one pair, in PyTorch on {machine}."
     )
     write_text(out / "results.md", f"{_markdown(table)}\n{method}\n")
     write_bytes(out / "results.csv", _csv(rows).encode("utf-8-sig"))  # The mark tells spreadsheets that it is UTF-8.

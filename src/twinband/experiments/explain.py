@@ -1,7 +1,7 @@
 """The pictures of DCCCNet's Fig. 9-12, for any weights and images."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,9 @@ from twinband.datasets.reader import Dataset
 from twinband.experiments.pages import embed_figure, embed_picture, new_figure, plotting, write_page
 from twinband.experiments.probes import Probe
 from twinband.experiments.verdicts import verdict_marks, verdict_text
+from twinband.geometry.boxes import enclosing
 from twinband.imaging.drawing import class_colour, detection_marks, panels
 from twinband.inference.detector import Detector
-from twinband.io.images import read_pair
 from twinband.io.outputs import require_empty_folder, require_outside
 from twinband.io.pairing import PairFiles, find_pairs
 from twinband.io.progress import Progress
@@ -71,9 +71,10 @@ def write_explanation(
     """`shown` pairs, evenly spaced, get pictures. Objects from up to 200 pairs go into the embeddings."""
     if not subjects or not 1 <= shown <= _MOST_SHOWN:
         raise TwinbandError(f"Give at least one weights file, and from 1 to {_MOST_SHOWN} pairs to show.")
-    detections, heat_maps = [], []
+    detections: list[tuple[str, dict[str, str]]] = []
+    heat_maps: list[tuple[str, dict[str, str]]] = []
     for item in _spaced(items, shown):
-        pair = read_pair(item.files.visible, item.files.infrared)
+        pair = item.files.read()
         cameras = [name for name, present in zip(("visible", "infrared"), pair.present, strict=True) if present]
         inputs = dict(zip(cameras, panels(pair, (), _PANEL_SIDE), strict=True))
         for subject in subjects:
@@ -116,8 +117,13 @@ def _by_camera(subject: Subject, item: Item, pair: ImagePair) -> dict[str, Bytes
             caption, marks = f"{name}: {len(found)} found", detection_marks(found)
         else:
             found = renamed(found, item.classes)
-            matched = match(item.labels, found)
-            caption, marks = f"{name}: {verdict_text(matched)}", verdict_marks(item.labels, found, matched)
+            labels = (
+                item.labels
+                if subject.spec.boxes == "oriented"
+                else replace(item.labels, boxes=enclosing(item.labels.boxes))
+            )
+            matched = match(labels, found)
+            caption, marks = f"{name}: {verdict_text(matched)}", verdict_marks(labels, found, matched)
         pictures[caption] = panels(view, marks, _PANEL_SIDE)[0]
     return pictures
 
@@ -127,7 +133,7 @@ def _objects(subject: Subject, items: Sequence[Item], progress: Progress) -> tup
     features, names = [], []
     with progress.task("Embedding", len(items)) as task:
         for item in items:
-            pair = read_pair(item.files.visible, item.files.infrared)
+            pair = item.files.read()
             if item.labels is None:
                 found = subject.detector.predict(pair.visible, pair.infrared)
                 boxes = found.boxes
@@ -155,7 +161,8 @@ def _scatter(subjects: Sequence[Subject], objects: Sequence[tuple[Floats, list[s
         points = TSNE(perplexity=min(30, (len(names) - 1) / 3), random_state=0).fit_transform(features)
         for name in set(names):
             colour = tuple(channel / 320 for channel in class_colour(classes.index(name)))
-            dots[name] = axes.scatter(*points[np.array(names) == name].T, s=9, color=colour, linewidths=0)
+            x, y = points[np.array(names) == name].T
+            dots[name] = axes.scatter(x, y, s=9, color=colour, linewidths=0)
     if drawn := [name for name in classes if name in dots]:
         figure.legend([dots[name] for name in drawn], drawn, loc="outside right center", frameon=False)
     return figure

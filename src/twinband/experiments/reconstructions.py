@@ -9,7 +9,6 @@ from twinband.core.spec import ModelSpec
 from twinband.datasets.dataset import Split
 from twinband.imaging.drawing import side_by_side
 from twinband.imaging.prepare import prepare_alone
-from twinband.io.images import read_pair
 from twinband.nn.backend import as_inputs
 from twinband.nn.network import CHANNELS, Network
 
@@ -21,7 +20,7 @@ def reconstructions(network: Network, spec: ModelSpec, split: Split) -> dict[str
         return {}
     pictures = {}
     for sample in (split.samples[0], split.samples[-1]):
-        pair = read_pair(sample.files.visible, sample.files.infrared)
+        pair = sample.files.read()
         images, present = as_inputs(prepare_alone(pair, spec)[None], np.array([pair.present]), network.mean.device)
         for camera, rebuilt in network.auxiliary.pictures(network.features(images, present), images).items():
             if pair.present[CAMERAS.index(camera)]:

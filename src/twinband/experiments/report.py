@@ -13,7 +13,6 @@ from twinband.core.spec import ModelSpec
 from twinband.experiments.pages import embed_figure, embed_picture, new_figure, plotting, write_page
 from twinband.experiments.verdicts import verdict_marks, verdict_text
 from twinband.imaging.drawing import panels, side_by_side
-from twinband.io.images import read_pair
 from twinband.metrics.evaluation import Evaluation, confident
 
 _EXAMPLES = 4
@@ -121,5 +120,5 @@ def _confusion(evaluation: Evaluation, class_ids: list[int]) -> Figure:
 def _example(evaluation: Evaluation, index: int) -> dict[str, str]:
     sample, match = evaluation.split.samples[index], evaluation.matches[index]
     marks = verdict_marks(sample.labels, confident(evaluation.found[index]), match)
-    picture = side_by_side(panels(read_pair(sample.files.visible, sample.files.infrared), marks, 640))
+    picture = side_by_side(panels(sample.files.read(), marks, 640))
     return {"caption": f"{sample.files.name}: {verdict_text(match)}", "picture": embed_picture(picture)}

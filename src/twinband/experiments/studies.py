@@ -22,6 +22,7 @@ class _StudyFile(BaseModel):
     model: str = "twin-n"
     variants: dict[str, dict[str, Any] | None] = Field(min_length=1, max_length=_MOST_VARIANTS)
     published: dict[str, str] = {}
+    pooled: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Variant:
 class Study:
     description: str
     variants: Sequence[Variant]
+    pooled: bool
+    """Whether the variants are folds of one experiment, whose mean is the result."""
 
 
 def plan_study(study: str | None, models: Sequence[str], settings: Mapping[str, Any]) -> Study:
@@ -50,6 +53,8 @@ def plan_study(study: str | None, models: Sequence[str], settings: Mapping[str, 
             raise TwinbandError(f"{path}: {first_fault(error)}. Correct that entry.") from error
         beside = path.parent / content.model
         models = models or [str(beside) if beside.is_file() else content.model]
+    if content.pooled and len(models) > 1:
+        raise TwinbandError(f"The study {study} gives one model's mean. Run it once for each model.")
     variants = []
     for model in models:
         for name, changes in content.variants.items():
@@ -58,4 +63,4 @@ def plan_study(study: str | None, models: Sequence[str], settings: Mapping[str, 
             recipe = load_recipe(model, settings, changes or {})
             label = f"{recipe.name} {name}".strip() if len(models) > 1 else name
             variants.append(Variant(label, recipe, content.published.get(name, "")))
-    return Study(content.description, variants)
+    return Study(content.description, variants, content.pooled)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from twinband.core.arrays import Floats, Ints
-from twinband.geometry.overlap import iou
+from twinband.core.arrays import Bools, Floats, Ints
+from twinband.geometry.boxes import to_xyxy
+from twinband.geometry.overlap import iou, touching
 
 _BLOCK = 128
 
@@ -14,18 +15,23 @@ def nms(boxes: Floats, scores: Floats, class_ids: Ints, threshold: float, limit:
     Boxes are settled a block at a time, so the work is a few array operations and memory stays linear.
     """
 
-    def clashes(rows: Ints, columns: Ints) -> np.ndarray:
-        overlaps = iou(boxes[rows, None], boxes[None, columns]) > threshold
-        return overlaps & (class_ids[rows, None] == class_ids[None, columns])
+    def clashes(rows: Ints, columns: Ints) -> Bools:
+        """Which of `rows` would suppress which of `columns`. Only boxes whose extents meet are measured."""
+        row, column = touching(extents[rows], extents[columns])
+        rivals = (class_ids[rows[row]] == class_ids[columns[column]]) & (rank[rows[row]] < rank[columns[column]])
+        row, column = row[rivals], column[rivals]
+        result = np.zeros((len(rows), len(columns)), bool)
+        result[row, column] = iou(boxes[rows[row]], boxes[columns[column]]) > threshold
+        return result
 
     order = np.argsort(-scores, kind="stable")
-    kept = order[:0]
+    rank, extents, kept = np.argsort(order), to_xyxy(boxes), order[:0]
     for start in range(0, len(order), _BLOCK):
         if limit is not None and len(kept) >= limit:
             break
         block = order[start : start + _BLOCK]
         block = block[~clashes(kept, block).any(axis=0)]
-        later = np.triu(clashes(block, block), k=1)
+        later = clashes(block, block)
         alive = np.ones(len(block), dtype=bool)
         for row in np.flatnonzero(later.any(axis=1)):
             if alive[row]:

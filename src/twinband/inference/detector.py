@@ -12,7 +12,7 @@ from twinband.core.detections import Detections
 from twinband.core.errors import TwinbandError
 from twinband.core.pair import ImagePair
 from twinband.core.spec import ModelSpec
-from twinband.geometry.boxes import clip, rescale
+from twinband.geometry.boxes import canonical, clip, rescale
 from twinband.geometry.nms import nms
 from twinband.geometry.overlap import area
 from twinband.imaging.prepare import fitted_size, prepare_alone
@@ -69,7 +69,7 @@ class Detector:
 
         def load(files: PairFiles) -> tuple[PairFiles, ImagePair, Bytes] | TwinbandError:
             try:
-                pair = read_pair(files.visible, files.infrared)
+                pair = files.read()
             except TwinbandError as error:
                 return error
             try:
@@ -98,9 +98,10 @@ class Detector:
     def _detect(self, pair: ImagePair, frame: Bytes, conf: float, limit: int | None) -> Detections:
         rows = self.backend(frame[None], np.array([pair.present]))[0]
         rows = rows[rows[:, 5] >= conf].astype(np.float64)
-        boxes = clip(rescale(rows[:, :5], fitted_size(pair.size, max(self.spec.size)), pair.size), pair.size)
+        boxes = rescale(rows[:, :5], fitted_size(pair.size, max(self.spec.size)), pair.size)
+        boxes = canonical(boxes) if self.spec.boxes == "oriented" else clip(boxes, pair.size)
         found = Detections(boxes, rows[:, 5], rows[:, 6].astype(np.int64), self.classes, pair.size, pair.frame)
-        found = found[area(boxes) > 0]
+        found = found[(area(boxes) > 0) & ((boxes[:, :2] >= 0) & (boxes[:, :2] <= pair.size[::-1])).all(axis=1)]
         return found[nms(found.boxes, found.scores, found.class_ids, _NMS_IOU, limit)]
 
 

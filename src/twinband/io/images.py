@@ -20,25 +20,26 @@ MAX_PIXELS = 120_000_000
 _COLOURED = 24
 """Mean difference between channels, of 255, above which an image is not grey with tints or overlays."""
 
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is checked instead.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Our errors name the file; OpenCV's do not.
 
 
 def image_size(path: Path) -> tuple[int, int]:
     """Height and width once upright, from the header alone."""
-    too_large = TwinbandError(f"{path}: past the limit of {MAX_PIXELS:,} pixels. Cut it into smaller images.")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with Image.open(path) as image:
             width, height = image.size
             # The base method reads what the header gave. PNG's own would decode the picture to look further.
-            turned = image.format != "TIFF" and Image.Image.getexif(image).get(ExifTags.Base.Orientation) in range(5, 9)
+            exif = Image.Image.getexif(image) if "exif" in image.info else Image.Exif()
+            turned = image.format != "TIFF" and exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
     except Image.DecompressionBombError as error:
-        raise too_large from error
+        raise _too_large(path) from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise TwinbandError(f"{path}: could not be read ({error.strerror}). Check the path.") from error
     except (OSError, ValueError, SyntaxError) as error:
         raise _damaged(path) from error
     if width * height > MAX_PIXELS:
-        raise too_large
+        raise _too_large(path)
     return (width, height) if turned else (height, width)
 
 
@@ -67,6 +68,10 @@ def read_pair(visible: ImageSource | None, infrared: ImageSource | None) -> Imag
 
 def encode_jpeg(rgb: Bytes) -> bytes:
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+
+
+def _too_large(path: Path) -> TwinbandError:
+    return TwinbandError(f"{path}: past the limit of {MAX_PIXELS:,} pixels. Cut it into smaller images.")
 
 
 def _damaged(path: Path) -> TwinbandError:

@@ -1,6 +1,7 @@
 """Keeping results out of users' inputs."""
 
 from collections.abc import Iterable
+from itertools import chain, count
 from pathlib import Path
 
 from twinband.core.errors import TwinbandError
@@ -27,3 +28,9 @@ def require_free_file(out: Path, inputs: Iterable[Path | None] = ()) -> None:
 def require_empty_folder(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(not child.name.startswith(".") for child in out.iterdir())):
         raise TwinbandError(f"{out}: already exists and is not an empty folder. Choose another output folder.")
+
+
+def free_name(path: Path) -> Path:
+    """`path`, or the first of name-2, name-3 and so on that does not exist."""
+    names = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
+    return next(name for name in names if not name.exists())

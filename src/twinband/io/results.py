@@ -1,8 +1,32 @@
 """The lines of detections.jsonl."""
 
 import json
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, FiniteFloat, PositiveInt, ValidationError
 
 from twinband.core.detections import Detections
+from twinband.core.errors import TwinbandError, first_fault
+from twinband.core.pair import Camera
+from twinband.geometry.boxes import from_corners
+from twinband.io.text import MAX_JSON_BYTES, read_text
+
+_Point = tuple[FiniteFloat, FiniteFloat]
+
+
+class _Detection(BaseModel):
+    label: str
+    score: FiniteFloat
+    corners: tuple[_Point, _Point, _Point, _Point]
+
+
+class _Line(BaseModel):
+    name: str
+    width: PositiveInt
+    height: PositiveInt
+    frame: Camera
+    detections: list[_Detection]
 
 
 def result_line(name: str, found: Detections) -> str:
@@ -17,3 +41,28 @@ def result_line(name: str, found: Detections) -> str:
     ]
     height, width = found.size
     return json.dumps({"name": name, "width": width, "height": height, "frame": found.frame, "detections": detections})
+
+
+def read_results(path: Path) -> dict[str, Detections]:
+    """Each pair's detections, by name. The classes are all the labels that occur, sorted."""
+    lines: dict[str, _Line] = {}
+    for place, text in enumerate(read_text(path, MAX_JSON_BYTES).split("\n"), start=1):
+        try:
+            line = _Line.model_validate_json(text) if text.strip() else None
+        except ValidationError as error:
+            raise TwinbandError(f"{path}, line {place}: {first_fault(error)}. Correct or remove that line.") from error
+        if line and lines.setdefault(line.name, line) is not line:
+            raise TwinbandError(f"{path}, line {place}: a second line for {line.name}. Keep one of them.")
+    classes = tuple(sorted({each.label for line in lines.values() for each in line.detections}))
+    ids = {name: index for index, name in enumerate(classes)}
+    return {
+        name: Detections(
+            from_corners(np.array([each.corners for each in line.detections]).reshape(-1, 4, 2)),
+            np.array([each.score for each in line.detections]),
+            np.array([ids[each.label] for each in line.detections], np.int64),
+            classes,
+            (line.height, line.width),
+            line.frame,
+        )
+        for name, line in lines.items()
+    }

@@ -1,8 +1,10 @@
 """Scoring a split."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,20 @@ from twinband.core.arrays import Floats, Ints
 from twinband.core.detections import Detections
 from twinband.core.errors import TwinbandError
 from twinband.datasets.dataset import Split
+from twinband.datasets.names import loose_name
+from twinband.datasets.predictions import read_predictions
+from twinband.datasets.reader import Dataset
+from twinband.geometry.boxes import any_turned, enclosing
 from twinband.inference.detector import DEFAULT_CONFIDENCE, Detector
-from twinband.metrics.coco import SIZES, coco_curves
+from twinband.io.digests import count_known
+from twinband.metrics.average_precision import SIZES, average_precision
 from twinband.metrics.matching import MATCH_IOU, Match, match
+from twinband.metrics.protocols import PROTOCOLS, Protocol
 
-_LEAST_CONFIDENCE = 0.001
+LEAST_CONFIDENCE = 0.001
 _MOST_DETECTIONS = 300
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,41 +45,80 @@ class Evaluation:
 
 
 def renamed(found: Detections, classes: tuple[str, ...]) -> Detections:
-    """With the ids that its class names have in `classes`, whatever their letter case. Other classes are left out."""
+    """With the ids that its class names have in `classes`, however they are spelt. Other classes are left out."""
     ids = _class_ids(found.classes, classes)[found.class_ids]
     return replace(found, class_ids=ids, classes=classes)[ids >= 0]
 
 
 @cache
 def _class_ids(names: tuple[str, ...], classes: tuple[str, ...]) -> Ints:
-    loose = {name.casefold(): index for index, name in enumerate(classes)}
-    exact = {name: index for index, name in enumerate(classes)}
-    return np.array([exact.get(name, loose.get(name.casefold(), -1)) for name in names])
+    ids = {loose_name(name): index for index, name in enumerate(classes)}
+    return np.array([ids.get(loose_name(name), -1) for name in names], np.int64)
 
 
-def evaluate(detector: Detector, split: Split, advance: Callable[[], object] = lambda: None) -> Evaluation:
-    """Run the detector on the split's own files and score it. Classes are matched by name."""
-    if (_class_ids(detector.classes, split.classes) < 0).all():
+def require_shared_class(names: tuple[str, ...], classes: tuple[str, ...]) -> None:
+    if (_class_ids(names, classes) < 0).all():
         raise TwinbandError(
-            f"The weights detect {', '.join(detector.classes)}, but the data has {', '.join(split.classes)}. "
-            "Give the data's classes the same names."
+            f"The detections are of {', '.join(names)}, but the data has {', '.join(classes)}. "
+            "Match the names with `rename` in a data YAML."
         )
+
+
+def evaluate(
+    detector: Detector,
+    split: Split,
+    protocol: Protocol = PROTOCOLS["coco"],
+    advance: Callable[[], object] = lambda: None,
+) -> Evaluation:
+    """Run the detector on the split's own files and score it. Classes are matched by name."""
+    require_shared_class(detector.classes, split.classes)
+    if detector.spec.boxes == "horizontal":
+        split = split.horizontal()
+    limit = max(_MOST_DETECTIONS, 2 * max(len(sample.labels.boxes) for sample in split.samples))
     found, damaged = [], {}
-    outcomes = detector.predict_files((sample.files for sample in split.samples), _LEAST_CONFIDENCE, _MOST_DETECTIONS)
-    for index, outcome in enumerate(outcomes):
+    for index, outcome in enumerate(
+        detector.predict_files((sample.files for sample in split.samples), LEAST_CONFIDENCE, limit)
+    ):
         if isinstance(outcome, TwinbandError):
             damaged[index] = str(outcome)
         else:
             found.append(renamed(outcome.found, split.classes))
         advance()
-    return score(split.without(damaged), found)
+    split = split.without(damaged)
+    result = score(split, found, protocol)
+    result.metrics["trained_on"] = count_known((sample.files for sample in split.samples), detector.spec.training_files)
+    return result
 
 
-def score(split: Split, found: Sequence[Detections]) -> Evaluation:
+def evaluate_file(path: Path, dataset: Dataset, split: Split, protocol: Protocol) -> Evaluation:
+    """Score detections from a file. If none of them is turned, they are scored against horizontal boxes."""
+    found = read_predictions(path, dataset, split)
+    require_shared_class(found[0].classes, split.classes)
+    kept = [renamed(each, split.classes) for each in found]
+    if others := sum(map(len, found)) - sum(map(len, kept)):
+        split = replace(
+            split, notes=(*split.notes, f"{others} detections of classes that the data lacks are left out.")
+        )
+    return score(split if any(any_turned(each.boxes) for each in kept) else split.horizontal(), kept, protocol)
+
+
+def warn_of_leak(metrics: dict[str, Any]) -> None:
+    if metrics["trained_on"]:
+        log.warning(
+            "These weights were trained on %d of the %d pairs in '%s'. The scores say little about new images.",
+            metrics["trained_on"],
+            metrics["pairs"],
+            metrics["split"],
+        )
+
+
+def score(split: Split, found: Sequence[Detections], protocol: Protocol = PROTOCOLS["coco"]) -> Evaluation:
     """Score detections, best first, against the split's samples in the same order."""
+    if not split.oriented:
+        found = [replace(each, boxes=enclosing(each.boxes)) if each.boxes[:, 4].any() else each for each in found]
     truths = [sample.labels for sample in split.samples]
     count = len(split.classes)
-    curves = coco_curves(truths, found, count)
+    scores = average_precision(truths, found, count, protocol)
     matches = [match(labels, confident(each)) for labels, each in zip(truths, found, strict=True)]
     confusion = np.zeros((count + 1, count + 1), np.int64)
     np.add.at(confusion, tuple(np.concatenate([each.confusions for each in matches]).T), 1)
@@ -78,13 +127,13 @@ def score(split: Split, found: Sequence[Detections]) -> Evaluation:
     recall = np.where(objects > 0, right / np.maximum(objects, 1), np.nan)
 
     def figures(classes: slice) -> dict[str, Any]:
-        table = curves.precision[:, :, classes]
+        ap = scores.ap[classes]
         return {
-            "AP50": _mean(table[0, ..., 0]),
-            "AP": _mean(table[..., 0]),
-            "AP75": _mean(table[5, ..., 0]),
-            **{f"AP_{size}": _mean(table[..., index]) for index, size in enumerate(SIZES) if index},
-            "AR": _mean(curves.recall[:, classes, 0]),
+            "AP50": _mean(ap[:, 0, 0]),
+            "AP": _mean(ap[:, 0]),
+            "AP75": _mean(ap[:, 0, 5]),
+            **{f"AP_{size}": _mean(ap[:, index]) for index, size in enumerate(SIZES) if index},
+            "AR": _mean(scores.recall[classes, 0]),
             "precision": _mean(precision[classes]),
             "recall": _mean(recall[classes]),
             "objects": int(objects[classes].sum()),
@@ -92,14 +141,18 @@ def score(split: Split, found: Sequence[Detections]) -> Evaluation:
 
     metrics = figures(slice(None)) | {
         "per_class": {name: figures(slice(index, index + 1)) for index, name in enumerate(split.classes)},
-        "protocol": "coco",
+        "protocol": protocol.name,
+        "boxes": "oriented" if split.oriented else "horizontal",
         "precision_recall_at": {"confidence": DEFAULT_CONFIDENCE, "iou": MATCH_IOU},
         "split": split.name,
+        "label_source": split.label_source,
         "fingerprint": split.fingerprint(),
         "pairs": len(split.samples),
+        "trained_on": None,
         "skipped": list(split.skipped),
+        "notes": list(split.notes),
     }
-    return Evaluation(split, found, matches, curves.precision[0, ..., 0], confusion, metrics)
+    return Evaluation(split, found, matches, scores.curves, confusion, metrics)
 
 
 def confident(found: Detections) -> Detections:

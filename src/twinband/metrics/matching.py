@@ -6,8 +6,8 @@ import numpy as np
 
 from twinband.core.arrays import Bools, Ints
 from twinband.core.detections import Detections
-from twinband.datasets.dataset import Labels
-from twinband.geometry.overlap import area, intersection, iou
+from twinband.datasets.dataset import ANY_CLASS, Labels
+from twinband.geometry.overlap import iou_and_cover
 
 MATCH_IOU = 0.5
 
@@ -32,7 +32,8 @@ class Match:
 
 def match(labels: Labels, found: Detections) -> Match:
     """Best score first, each detection takes the free object that it overlaps most."""
-    overlaps = iou(found.boxes[:, None], labels.boxes[None]) * ~labels.ignored
+    ious, covers = iou_and_cover(found.boxes[:, None], labels.boxes[None])
+    overlaps = ious * ~labels.ignored
     same_class = found.class_ids[:, None] == labels.class_ids[None]
     partner = np.full(len(found), -1)
     free = ~labels.ignored
@@ -46,8 +47,8 @@ def match(labels: Labels, found: Detections) -> Match:
 
     take(partner < 0, same_class)
     right, missed = partner >= 0, free.copy()
-    covered = intersection(found.boxes[:, None], labels.boxes[None]) >= MATCH_IOU * area(found.boxes)[:, None]
-    false = ~right & ~(covered & same_class & labels.ignored).any(axis=1)
+    excuses = (covers >= MATCH_IOU) & labels.ignored & (same_class | (labels.class_ids == ANY_CLASS))
+    false = ~right & ~excuses.any(axis=1)
     take(false, ~same_class)  # What is left over on both sides shows which classes are taken for each other.
 
     true_ids = np.append(labels.class_ids, -1)[partner]

@@ -19,7 +19,7 @@ def build_network(spec: ModelSpec, *, pretrained: bool | Path = False, training:
     ]
     channels = dict(zip(STRIDES, backbones[0].channels, strict=True))
     own = STRIDES.index(design.join) + 1
-    levels = [stride for stride in STRIDES if stride >= design.finest]
+    levels = [stride for stride in STRIDES if stride >= (8 if design.finest == "auto" else design.finest)]
 
     exchanges, merges = {}, {}
     if design.cameras == "both":
@@ -33,7 +33,9 @@ def build_network(spec: ModelSpec, *, pretrained: bool | Path = False, training:
         make_part("enhance", design.enhance, width) if design.enhance else torch.nn.Identity()
         for width in neck.channels
     ]
-    head = make_part("head", design.head, HeadInputs(neck.channels, levels, len(spec.classes)))
+    head = make_part(
+        "head", design.head, HeadInputs(neck.channels, levels, len(spec.classes), spec.boxes == "oriented")
+    )
     auxiliary = None
     if training and design.auxiliary:
         auxiliary = make_part("auxiliary", design.auxiliary, design.used_cameras, channels)

@@ -1,4 +1,4 @@
-"""The parts that a recipe can name. A part's options are its constructor's parameters, after those the network fills."""
+"""The parts that a recipe can name. A part's options are the parameters that the network does not fill."""
 
 import importlib
 import inspect

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import platformdirs
 from filelock import FileLock
@@ -19,7 +19,7 @@ from twinband.core.spec import InfraredScaling
 from twinband.datasets.dataset import Sample, Split
 from twinband.imaging.prepare import prepare
 from twinband.io.atomic import replacing, write_json
-from twinband.io.images import read_pair
+from twinband.io.digests import file_digests
 from twinband.io.prefetch import ahead
 
 _PREPARATION_VERSION = 1
@@ -37,6 +37,7 @@ class Cache:
     canvas: tuple[int, int]
     digest: str
     """Of the pixels."""
+    file_digests: str
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -59,12 +60,11 @@ def open_cache(split: Split, canvas: tuple[int, int], scaling: InfraredScaling, 
         if not entry or frames.stat().st_size != (len(split.samples) - len(entry["damaged"])) * frame_bytes:
             _make_room(folder, len(split.samples) * frame_bytes)
             with replacing(frames) as file:
-                damaged, digest = _decode(split, canvas, scaling, file, advance)
-            entry = {"damaged": damaged, "digest": digest}
+                entry = _decode(split, canvas, scaling, file, advance)
             write_json(index, entry)
         frames.touch()
         usable = split.without({int(place): reason for place, reason in entry["damaged"].items()})
-        return Cache(usable, frames.open("rb"), canvas, entry["digest"])
+        return Cache(usable, frames.open("rb"), canvas, entry["digest"], entry["files"])
 
 
 def _key(split: Split, canvas: tuple[int, int], scaling: InfraredScaling) -> str:
@@ -73,28 +73,30 @@ def _key(split: Split, canvas: tuple[int, int], scaling: InfraredScaling) -> str
         for path in (sample.files.visible, sample.files.infrared):
             stat = path.stat() if path else None
             identity = path and stat and (str(path.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-            digest.update(ascii(identity).encode())
+            digest.update(ascii((identity, sample.files.border)).encode())
     return digest.hexdigest()[:32]
 
 
 def _decode(
     split: Split, canvas: tuple[int, int], scaling: InfraredScaling, file: BinaryIO, advance: Callable[[], object]
-) -> tuple[dict[int, str], str]:
-    def decode(sample: Sample) -> Bytes | str:
+) -> dict[str, Any]:
+    def decode(sample: Sample) -> tuple[Bytes, list[str]] | str:
         try:
-            return prepare(read_pair(sample.files.visible, sample.files.infrared), canvas, scaling)
+            return prepare(sample.files.read(), canvas, scaling), file_digests(sample.files)
         except TwinbandError as error:
             return str(error)
 
-    damaged, digest = {}, hashlib.sha256()
-    for place, frame in enumerate(ahead(decode, split.samples, min(16, os.cpu_count() or 1))):
-        if isinstance(frame, str):
-            damaged[place] = frame
+    damaged, digest, files = {}, hashlib.sha256(), []
+    for place, result in enumerate(ahead(decode, split.samples, min(16, os.cpu_count() or 1))):
+        if isinstance(result, str):
+            damaged[place] = result
         else:
+            frame = result[0]
+            files += result[1]
             file.write(frame.data)
             digest.update(frame.data)
         advance()
-    return damaged, digest.hexdigest()
+    return {"damaged": damaged, "digest": digest.hexdigest(), "files": "".join(files)}
 
 
 def _make_room(folder: Path, needed: int) -> None:

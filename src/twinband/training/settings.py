@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from twinband.core.spec import MAX_INPUT_SIDE, InfraredScaling
+from twinband.core.spec import MAX_INPUT_SIDE, BoxKind, InfraredScaling
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Spread = Annotated[float, Field(ge=0, lt=1)]
@@ -25,7 +25,11 @@ class Settings(BaseModel):
     accumulate: int = Field(1, ge=1, le=1024)
     size: int | None = Field(None, ge=64, le=MAX_INPUT_SIDE)
     infrared_scaling: InfraredScaling = "stretch"
+    boxes: BoxKind | Literal["auto"] = "auto"
+    train_split: str = "train"
+    val_split: str = "val"
     holdout: Spread = 0
+    protocol: str = "coco"
 
     pretrained: bool | Path = True
     freeze: int = Field(1, ge=0, le=4)
@@ -44,6 +48,8 @@ class Settings(BaseModel):
     scale: Spread = 0.4
     translate: Share = 0.1
     flip: Share = 0.5
+    flip_vertical: Share | None = None
+    rotate: float | None = Field(None, ge=0, le=180)
     hue: Share = 0.02
     saturation: Spread = 0.5
     brightness: Spread = 0.4

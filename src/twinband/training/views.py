@@ -13,8 +13,8 @@ from numpy.random import Generator
 
 from twinband.core.arrays import Array, Bools, Floats, Ints
 from twinband.datasets.dataset import Labels, Split
-from twinband.geometry.boxes import from_xyxy, rescale, to_corners
-from twinband.geometry.overlap import area
+from twinband.geometry.boxes import from_corners, from_xyxy, rescale, to_corners
+from twinband.geometry.overlap import area, intersection
 from twinband.imaging.prepare import fitted_size, padded_size
 from twinband.nn.heads.base import IGNORED, PADDING
 from twinband.training.photometry import draw_colours
@@ -24,6 +24,8 @@ _AIMED = 0.7
 """The share of tiles that are placed over an object. The others fall anywhere, and teach the background."""
 _LEAST_VISIBLE = 0.3
 """An object that a tile's edge cuts down to less becomes an ignored region."""
+_LEAST_VISIBLE_ORIENTED = 0.6
+"""A turned box cannot be cut to the tile, so more of it must show."""
 _LEAST_SIDE = 2.0
 _LEAST_SLOTS = 32
 
@@ -55,7 +57,7 @@ class Frame:
 
 class ViewPlanner:
     def __init__(self, split: Split, canvas: tuple[int, int], settings: Settings) -> None:
-        self.settings, self.canvas = settings, canvas
+        self.settings, self.canvas, self.oriented = settings, canvas, settings.boxes == "oriented"
         self.frames = []
         for sample in split.samples:
             size, labels = fitted_size(sample.size, max(canvas)), sample.labels
@@ -92,17 +94,23 @@ class ViewPlanner:
         inverse = np.linalg.inv(linear)
 
         maps = np.concatenate([linear, shift], axis=-1)
-        boxes, labels = _targets(frames, sources, maps, np.concatenate([low, high], axis=-1))
+        boxes, labels = _targets(frames, sources, maps, np.concatenate([low, high], axis=-1), self.oriented)
         arrays = np.concatenate([inverse, -inverse @ shift], axis=-1), cuts, draw_colours(count, settings, rng)
         warps, cuts, colours = (array.astype(np.float32) for array in arrays)
         return Views(sources, warps, cuts, colours, _drop_cameras(present, settings.camera_dropout, rng), boxes, labels)
 
     def _draw_linear(self, shape: tuple[int, int], rng: Generator, finishing: bool) -> Floats:
-        """... x 2 x 2: scale and flip, from a frame to the view."""
+        """... x 2 x 2: scale, flips and rotation, from a frame to the view."""
         spread = self.settings.scale / (2 if finishing else 1)
         scale = rng.uniform(1 - spread, 1 + spread, shape)
         mirror = np.where(rng.random(shape) < self.settings.flip, -1, 1)
-        return np.stack([scale * mirror, scale], axis=-1)[..., None] * np.eye(2)
+        linear = np.stack([scale * mirror, scale], axis=-1)[..., None] * np.eye(2)
+        if self.settings.flip_vertical:
+            linear[rng.random(shape) < self.settings.flip_vertical, 1] *= -1
+        if self.settings.rotate:
+            angle = np.radians(rng.uniform(-self.settings.rotate, self.settings.rotate, shape))[..., None, None]
+            linear = (np.cos(angle) * np.eye(2) + np.sin(angle) * np.array([[0, -1], [1, 0]])) @ linear
+        return linear
 
     def _draw_centres(
         self, frames: Sequence[Frame], weights: Sequence[Floats], sources: Ints, reach: Floats, rng: Generator
@@ -141,7 +149,9 @@ def _drop_cameras(present: Bools, chance: float, rng: Generator) -> Bools:
     return present & ~(dropped[:, None] & (rng.integers(2, size=len(present))[:, None] == np.arange(2)))
 
 
-def _targets(frames: Sequence[Frame], sources: Ints, maps: Floats, tiles: Floats) -> tuple[Floats, Ints]:
+def _targets(
+    frames: Sequence[Frame], sources: Ints, maps: Floats, tiles: Floats, oriented: bool
+) -> tuple[Floats, Ints]:
     """The objects that each view shows, padded to a power of two so that few shapes occur and none is lost."""
     shown = [frames[source].labels for source in sources.ravel().tolist()]
     tile = np.repeat(np.arange(sources.size), [len(each.boxes) for each in shown])
@@ -153,9 +163,15 @@ def _targets(frames: Sequence[Frame], sources: Ints, maps: Floats, tiles: Floats
     whole = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=-1)
     boxes = from_xyxy(whole.clip(np.tile(tiles[:, :2], 2), np.tile(tiles[:, 2:], 2)))
 
-    ignored = np.concatenate([each.ignored for each in shown]) | (area(boxes) < _LEAST_VISIBLE * area(from_xyxy(whole)))
-    labels = np.where(ignored, IGNORED, np.concatenate([each.class_ids for each in shown]))
     kept = (boxes[:, 2:4] >= _LEAST_SIDE).all(axis=1)
+    if oriented:
+        turned = from_corners(corners)
+        cut = intersection(turned, from_xyxy(tiles)) < _LEAST_VISIBLE_ORIENTED * area(turned)
+        boxes = np.where(cut[:, None], boxes, turned)
+    else:
+        cut = area(boxes) < _LEAST_VISIBLE * area(from_xyxy(whole))
+    ignored = np.concatenate([each.ignored for each in shown]) | cut
+    labels = np.where(ignored, IGNORED, np.concatenate([each.class_ids for each in shown]))
     view = tile[kept] // 4
     slot = np.arange(len(view)) - np.searchsorted(view, view)
     slots = max(_LEAST_SLOTS, 1 << int(slot.max(initial=0)).bit_length())

@@ -50,7 +50,8 @@ def _shapes(module: nn.Module, maps: list[Tensor]) -> str | None:
     copies = [each.clone() for each in maps]
     for output in _outputs(module, copies):
         if not isinstance(output, Tensor) or output.shape != maps[0].shape:
-            return f"it gives {tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__}, not a map of that shape"
+            given = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
+            return f"it gives {given}, not a map of that shape"
     return None if all(map(torch.equal, maps, copies)) else "it changes its input in place"
 
 

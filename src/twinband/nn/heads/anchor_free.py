@@ -1,4 +1,7 @@
-"""A light dense head: each cell gives class scores and its distances to a box's four sides."""
+"""A light dense head: each cell gives class scores and its distances to a box's four sides.
+
+For oriented boxes it adds a vector at twice the box's angle, which has no wrap to jump across.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,11 +13,11 @@ from torch.nn import functional as F
 
 from twinband.nn.heads.assignment import assign, pick
 from twinband.nn.heads.base import Head, HeadInputs, Targets, best_candidates, cell_centres, ignored_cells
-from twinband.nn.heads.overlap import giou, iou
+from twinband.nn.heads.overlap import direction_loss, giou, iou, probiou
 from twinband.nn.layers import ConvNorm
 
 _PRIOR = 0.005
-_BOX_WEIGHT, _L1_WEIGHT = 7.5, 2.0
+_BOX_WEIGHT, _L1_WEIGHT, _ANGLE_WEIGHT = 7.5, 2.0, 1.0
 
 
 class AnchorFreeHead(Head):
@@ -27,12 +30,14 @@ class AnchorFreeHead(Head):
         )
         self.shared = nn.Conv2d(width, width, 3, padding=1, bias=False)
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in inputs.channels)
-        self.output = nn.Conv2d(width, inputs.classes + 4, 1)
+        self.oriented = inputs.oriented
+        bias = [math.log(_PRIOR)] * inputs.classes + [math.log(2.5)] * 4 + [0.0] * 2 * inputs.oriented
+        self.output = nn.Conv2d(width, len(bias), 1)
         nn.init.normal_(self.output.weight, std=0.01)
-        self.output.bias = nn.Parameter(torch.tensor([math.log(_PRIOR)] * inputs.classes + [math.log(2.5)] * 4))
+        self.output.bias = nn.Parameter(torch.tensor(bias))
 
     def forward(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """B x A x 5 boxes and B x A x classes logits, in float32, over the cells of all levels."""
+        """B x A x 5 boxes (then 2 for the vector, if oriented) and B x A x classes logits, over all levels' cells."""
         boxes, logits = [], []
         for entry, norm, level, stride in zip(self.entries, self.norms, features, self.strides, strict=True):
             raw = self.output(F.relu(norm(self.shared(entry(level))))).float().permute(0, 2, 3, 1)
@@ -42,21 +47,23 @@ class AnchorFreeHead(Head):
 
     def _decode(self, raw: Tensor, cells: Tensor, stride: int) -> Tensor:
         # A distance may be as low as -1 cell, because a tiny box need not hold the cell that finds it.
-        before, after = (raw.clamp(max=6).exp() - 1).chunk(2, dim=-1)
+        before, after = (raw[..., :4].clamp(max=6).exp() - 1).chunk(2, dim=-1)
         sides = F.softplus(before + after, beta=10)
-        return torch.cat(
-            [(cells + (after - before) / 2) * stride, sides * stride, torch.zeros_like(raw[..., :1])], dim=-1
+        # The vector has a loss of its own. Through the arc tangent, gradients near its origin would have no bound.
+        angle = (
+            torch.atan2(raw[..., 5:], raw[..., 4:5]).detach() / 2 if self.oriented else torch.zeros_like(raw[..., :1])
         )
+        return torch.cat([(cells + (after - before) / 2) * stride, sides * stride, angle, raw[..., 4:]], dim=-1)
 
     def detect(self, features: Sequence[Tensor]) -> Tensor:
         boxes, logits = self(features)
-        return best_candidates(boxes, logits.sigmoid())
+        return best_candidates(boxes[..., :5], logits.sigmoid())
 
     def loss(self, features: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
         boxes, logits = self(features)
         shapes = [level.shape[2:] for level in features]
         with torch.autocast(boxes.device.type, enabled=False):
-            cells, quality = assign(boxes, logits, targets, shapes, self.strides, iou)
+            cells, quality = assign(boxes, logits, targets, shapes, self.strides, probiou if self.oriented else iou)
             total = quality.sum().clamp(min=1)
 
             entries = cells * self.classes + targets.labels.clamp(min=0)[..., None]
@@ -72,8 +79,17 @@ class AnchorFreeHead(Head):
             counted = ~ignored[..., None] | (wanted > 0)
             class_loss = (F.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * counted).sum()
 
-            found, true = pick(boxes, cells), targets.boxes[:, :, None]
-            scale = true[..., 2:4].clamp(min=self.strides[0]).repeat(1, 1, 1, 2)
-            distance = ((found[..., :4] - true[..., :4]).abs() / scale).mean(dim=-1)
-            box_loss = ((_BOX_WEIGHT * (1 - giou(found, true)) + _L1_WEIGHT * distance) * quality).sum()
-        return {"class": class_loss / total, "box": box_loss / total}
+            errors = self._box_errors(pick(boxes, cells), targets.boxes[:, :, None])
+            return {"class": class_loss / total} | {
+                name: (each * quality).sum() / total for name, each in errors.items()
+            }
+
+    def _box_errors(self, found: Tensor, true: Tensor) -> dict[str, Tensor]:
+        if self.oriented:
+            return {
+                "box": _BOX_WEIGHT * (1 - probiou(found, true)),
+                "angle": _ANGLE_WEIGHT * direction_loss(found[..., 5:], true),
+            }
+        scale = true[..., 2:4].clamp(min=self.strides[0]).repeat(1, 1, 1, 2)
+        distance = ((found[..., :4] - true[..., :4]).abs() / scale).mean(dim=-1)
+        return {"box": _BOX_WEIGHT * (1 - giou(found, true)) + _L1_WEIGHT * distance}

@@ -28,6 +28,7 @@ class HeadInputs:
     channels: Sequence[int]
     strides: Sequence[int]
     classes: int
+    oriented: bool = False
 
 
 class Head(nn.Module):

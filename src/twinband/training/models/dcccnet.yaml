@@ -1,6 +1,7 @@
 description: DCCCNet. Two YOLOv5s streams with MHI, SADFP and GCE, from random weights.
 backbone: csp
 merge: mhi
+finest: 8
 neck: csp-pan
 enhance: gce
 head: anchors

@@ -1,0 +1,101 @@
+"""Training pairs a second and peak memory, at batch 16: from memory, streamed from disk, and for a peer.
+
+    python benchmarks/training_speed.py DATA [--device cuda] [--steps 200] [--peer PYTHON]
+
+`--peer` is the Python of an environment that has Ultralytics. Each row runs in a fresh process, one after the other.
+"""
+
+import argparse
+import multiprocessing
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+import twinband
+from twinband.datasets.reader import Dataset
+from twinband.nn.build import build_network
+from twinband.nn.devices import pick_device
+from twinband.training.allocator import keep_freed_memory
+from twinband.training.batches import Batches
+from twinband.training.cache import open_cache
+from twinband.training.choices import settle
+from twinband.training.graphs import GraphedStep
+from twinband.training.recipes import load_recipe
+from twinband.training.step import Step
+
+ROWS = {
+    "defaults": (1, {}),
+    "ten times the data, memory=1": (10, {"memory": 1}),
+    "whole frames (window=1)": (1, {"window": 1}),
+}
+
+
+def measure(data: Path, copies: int, overrides: dict[str, float], device_name: str | None, steps: int) -> str:
+    device, split = pick_device(device_name), Dataset(data).split("train")
+    split = replace(split, samples=split.samples * copies)
+    spec, settings = settle(load_recipe("twin-n", overrides), split)
+    cache = open_cache(split, spec.size, spec.infrared_scaling, lambda: None)
+    os.posix_fadvise(cache.file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # So that streaming reads the disk itself.
+    step = Step(build_network(spec, pretrained=True, training=True), settings, device)
+    step.optimizer.rate.fill_(0.1)
+    on_gpu = device.type == "cuda"
+    torch.backends.cudnn.benchmark = True
+    if not on_gpu:
+        keep_freed_memory()
+    run, batches = GraphedStep(step) if on_gpu else step, Batches(cache, settings, device)
+    stream, marks = batches.starting_at(0), []
+    for count in (60 if on_gpu else 2, steps):
+        for batch in islice(stream, count):
+            run(*batch)
+        step.totals["steps"].item()  # Waits for the device.
+        marks.append(time.perf_counter())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    size = f"{np.prod(cache.shape) / 1e9:.2f} GB of frames {'streamed' if batches.frames.streaming else 'held'}"
+    return f"{steps * settings.batch / (marks[1] - marks[0]):.1f} pairs/s, {size}, {peak:.2f} GB peak for the process"
+
+
+def measure_peer(python: str, data: Path, device: str | None, steps: int, folder: Path) -> str:
+    """The peer takes each pair as one four-channel TIFF, with YOLO labels."""
+    twinband.convert(data, to="yolo", out=folder, split="train")
+    (folder / "images/train").mkdir(parents=True)
+    split = Dataset(data).split("train")
+    for sample in split.samples:
+        pair = sample.files.read()
+        cv2.imwritemulti(folder / f"images/train/{sample.files.name}.tiff", [*cv2.split(pair.visible), pair.infrared])
+    (folder / "data.yaml").write_text(
+        f"train: images/train\nval: images/train\nchannels: 4\nnames: {list(split.classes)}"
+    )
+    command = [python, Path(__file__).with_name("peer_training.py").resolve(), pick_device(device).type, str(steps)]
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()[-1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--device")
+    parser.add_argument("--steps", type=int, default=10)
+    parser.add_argument("--peer")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TWINBAND_CACHE"] = scratch
+        for name, row in ROWS.items():
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                result = pool.submit(measure, options.data, *row, options.device, options.steps).result()
+            print(f"twin-n, {name}: {result}", flush=True)
+        if options.peer:
+            result = measure_peer(options.peer, options.data, options.device, options.steps, Path(scratch, "peer"))
+            print(f"YOLO26n, 4 channels: {result}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""The public benchmarks, recognised as their archives unpack."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from twinband.core.pair import Camera
+from twinband.datasets.formats.vedai import VedaiFileReader, VedaiFolderReader
+from twinband.datasets.source import SPLITS, Layout, Source, child
+
+
+def _vedai(root: Path, _: Camera) -> Layout | None:
+    for side in (512, 1024):
+        images, labels = child(root, [f"vehicules{side}"]), child(root, [f"annotations{side}"])
+        if images and labels:
+            break
+    else:
+        return None
+    whole = child(labels, [f"annotation{side}.txt"])
+
+    def source(listed: Path | None, complete: int) -> Source:
+        reader = VedaiFileReader if whole else VedaiFolderReader
+        return Source(images, images, whole or labels, listed, ("_co", "_ir", ""), reader=reader, complete=complete)
+
+    sources = {
+        path.stem: source(path, 121 if "test" in path.stem else 1089) for path in sorted(labels.glob("fold*.txt"))
+    }
+    if {"fold01", "fold01test"} <= sources.keys():
+        sources = {"train": sources["fold01"], "val": sources["fold01test"], **sources}
+    else:
+        sources["train"] = source(None, 1246)
+    names = ("car", "pickup", "camper", "truck", "other", "tractor", "boat", "van")
+    return Layout(root, sources, names, "VEDAI", left_out=("plane", "id 7", "id 8"), overhead=True)
+
+
+def _drone_vehicle(root: Path, frame: Camera) -> Layout | None:
+    sources, notes = {}, []
+    for split, complete in (("train", 17_990), ("val", 1_469), ("test", 8_980)):
+        folder = child(root, [split]) or root
+        visible, infrared, *labels = (child(folder, [split + part]) for part in ("img", "imgr", "label", "labelr"))
+        own = labels[frame == "infrared"]
+        if own and (visible or infrared):
+            sources[split] = Source(visible, infrared, own, border=(100, (712, 840)), complete=complete)
+            notes += [
+                f"This copy has no {split}img{ending} folder."
+                for ending, part in (("", visible), ("r", infrared))
+                if not part
+            ]
+        else:
+            notes.append(f"This copy has no '{split}' split with {frame} labels.")
+    spellings = {"feright car": "freight car", "feright": "freight car", "truvk": "truck"}
+    names = ("car", "truck", "bus", "van", "freight car")
+    return (
+        Layout(root, sources, names, f"DroneVehicle ({frame} labels)", spellings, overhead=True, notes=notes)
+        if sources
+        else None
+    )
+
+
+def _flir_aligned(root: Path, _: Camera) -> Layout | None:
+    images, labels = child(root, ["jpegimages"]), child(root, ["annotations"])
+    if not (images and labels and next(images.glob("FLIR_*_PreviewData.*"), None)):
+        return None
+    tags = ("_RGB", "_PreviewData", "_PreviewData")
+    lists = {"train": ("align_train.txt", 4_129), "val": ("align_validation.txt", 1_013)}
+    sources = {
+        split: Source(images, images, labels, listed, tags, complete=complete)
+        for split, (name, complete) in lists.items()
+        if (listed := child(root, [name]) or child(child(child(root, ["imagesets"]), ["main"]), [name]))
+    }
+    sources = sources or {"train": Source(images, images, labels, None, tags, complete=5_142)}
+    return Layout(root, sources, ("person", "car", "bicycle"), "FLIR-aligned", left_out=("dog",))
+
+
+def _llvip(root: Path, _: Camera) -> Layout | None:
+    """Papers score it on its test split, so that is val too."""
+    visible, infrared, labels = (child(root, [name]) for name in ("visible", "infrared", "annotations"))
+    if not (labels and next(labels.glob("[0-9]" * 6 + ".xml"), None)) or child(infrared, SPLITS["val"]):
+        return None
+    sources = {
+        split: Source(child(visible, [folder]), child(infrared, [folder]), labels, complete=complete)
+        for split, folder, complete in (("train", "train", 12_025), ("val", "test", 3_463), ("test", "test", 3_463))
+        if child(visible, [folder]) or child(infrared, [folder])
+    }
+    notes = [f"This copy has no '{split}' split." for split in ("train", "test") if split not in sources]
+    return Layout(root, sources, benchmark="LLVIP", notes=notes) if sources else None
+
+
+def _m3fd(root: Path, _: Camera) -> Layout | None:
+    """Its YOLO form (`vi`, `ir`, `labels`) is an ordinary layout. Its ids need names, as published orders disagree."""
+    visible, infrared, labels = (child(root, [name]) for name in ("vis", "ir", "annotation"))
+    if not (visible and infrared and labels) or child(visible, ["train"]):
+        return None
+    return Layout(root, {"train": Source(visible, infrared, labels, complete=4_200)}, benchmark="M3FD")
+
+
+BENCHMARKS: tuple[Callable[[Path, Camera], Layout | None], ...] = (_vedai, _drone_vehicle, _flir_aligned, _llvip, _m3fd)

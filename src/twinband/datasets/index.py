@@ -1,0 +1,127 @@
+"""Listing one source's pairs with their sizes and named objects. This reads labels and image headers, never pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from twinband.core.errors import TwinbandError
+from twinband.core.pair import require_same_size
+from twinband.datasets.formats.base import LabelReader, Object, Size
+from twinband.datasets.formats.detect import open_labels
+from twinband.datasets.source import Layout, Source
+from twinband.io.images import IMAGE_ENDINGS, image_size
+from twinband.io.pairing import PairFiles, key_of, match_pairs
+from twinband.io.text import read_text
+
+MAX_OBJECTS = 10_000
+
+
+@dataclass
+class Index:
+    reader: LabelReader
+    entries: list[tuple[PairFiles, Size, list[Object]]] = field(default_factory=list)
+    """Sizes and corners are those of the files, before any border is cropped."""
+    skipped: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """Label files that could not be read."""
+    notes: list[str] = field(default_factory=list)
+
+
+def index_source(layout: Layout, source: Source) -> Index:
+    if not source.labels.exists():
+        raise TwinbandError(f"{source.labels}: no labels found. Put them there, or name their place in a data.yaml.")
+    reader = source.reader(source.labels) if source.reader else open_labels(source.labels, source.tags[2], layout.names)
+    index = Index(reader)
+    pairs, leftovers = match_pairs(source.visible, source.infrared, source.tags[:2])
+    names = {pair.name for pair in pairs} | leftovers.keys()
+    labelled, orphans = reader.select(names)
+    members = set(labelled) if reader.lists_images else names
+    missing = [f"{reader.path}: lists {name}, which was not found." for name in orphans if reader.lists_images]
+    if source.listed:
+        listed = _listed_names(source.listed, source.tags)
+        members, missing = (
+            members & listed,
+            [f"{source.listed}: lists {name}, which was not found." for name in sorted(listed - names)],
+        )
+        lists = {other.listed for other in layout.sources.values() if other.listed}
+        if source == layout.sources.get("train") and (
+            spare := names.difference(*(_listed_names(each, source.tags) for each in lists))
+        ):
+            index.notes.append(f"{len(spare)} images are in no split's list, and are left out: {_some(sorted(spare))}.")
+    elif reader.lists_images and members != names:
+        index.notes.append(f"{len(names - members)} images are not in {reader.path.name}, and are left out.")
+    elif orphans and not reader.lists_images and not _shared(layout, source):
+        index.notes.append(f"{len(orphans)} label files have no image: {_some(orphans)}.")
+
+    unpaired, unlabelled = sorted(members & leftovers.keys()), sorted(members - set(labelled))
+    if members and len(unlabelled) == len(members):
+        raise TwinbandError(
+            f"{source.labels}: no label file is named like an image, such as {unlabelled[0]}. Check the folder."
+        )
+    if layout.benchmark:  # It may be a partial copy. What is not all there is left out.
+        members -= {*unpaired, *unlabelled}
+        for lacking, lack in ((unpaired, "a partner"), (unlabelled, "a label file")):
+            if lacking:
+                index.notes.append(f"{len(lacking)} images lack {lack}, and are left out: {_some(lacking)}.")
+        if source.complete and len(members) < source.complete:
+            index.notes.append(
+                f"This is a partial copy of {layout.benchmark}: {len(members):,} of {source.complete:,} pairs."
+            )
+    else:
+        index.skipped += [leftovers[name] for name in unpaired]
+        index.skipped += [f"{message} Add the pair, or remove its entry." for message in missing]
+        if len(unlabelled) > len(members) / 2:
+            index.notes.append(f"{len(unlabelled)} of {len(members)} images have no label file and count as empty.")
+
+    for pair in pairs:
+        if pair.name in members:
+            _add(index, pair, source, pair.name in labelled)
+    return index
+
+
+def _add(index: Index, pair: PairFiles, source: Source, labelled: bool) -> None:
+    try:
+        size = _pair_size(pair)
+    except TwinbandError as error:
+        index.skipped.append(str(error))
+        return
+    try:
+        objects = index.reader.read(pair.name, size) if labelled else []
+    except TwinbandError as error:
+        index.faults.append(str(error))
+        return
+    if len(objects) > MAX_OBJECTS:
+        index.faults.append(
+            f"{source.labels}: {pair.name} is past the limit of {MAX_OBJECTS:,} objects. Cut the image up."
+        )
+    elif source.border and size == source.border[1]:
+        index.entries.append((replace(pair, border=source.border[0]), size, objects))
+    else:
+        index.entries.append((pair, size, objects))
+
+
+def _pair_size(pair: PairFiles) -> Size:
+    sizes = [image_size(path) for path in pair.paths]
+    try:
+        require_same_size(sizes[0], sizes[-1])
+    except TwinbandError as error:
+        raise TwinbandError(f"{pair.infrared}: {error}") from error
+    return sizes[0]
+
+
+def _listed_names(path: Path, tags: Sequence[str]) -> set[str]:
+    """Lines may be bare names, or files' names with their tags and endings."""
+    names = set()
+    for line in filter(None, (line.strip().replace("\\", "/") for line in read_text(path).splitlines())):
+        name = key_of(line if Path(line).suffix.lower() in IMAGE_ENDINGS else f"{line}.jpg")
+        names.add(next((name.removesuffix(tag) for tag in tags if tag and name.endswith(tag)), name))
+    return names
+
+
+def _shared(layout: Layout, source: Source) -> bool:
+    """Whether other splits' labels lie in the same folder."""
+    return any(other != source and other.labels == source.labels for other in layout.sources.values())
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join([*names[:5], *(["..."] if len(names) > 5 else [])])

@@ -1,0 +1,99 @@
+"""Writing labels as COCO, YOLO or DOTA."""
+
+import logging
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twinband.core.arrays import Floats
+from twinband.datasets.dataset import ANY_CLASS, Labels
+from twinband.geometry.boxes import to_corners
+from twinband.io.atomic import write_json
+
+_REGION = "DontCare"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Page:
+    """One image's objects, in its file's own pixels."""
+
+    name: str
+    file_name: str
+    size: tuple[int, int]
+    labels: Labels
+    scores: Floats | None = None
+
+    def rows(self) -> Iterator[tuple[Floats, int, bool]]:
+        return zip(self.labels.boxes, self.labels.class_ids.tolist(), self.labels.ignored.tolist(), strict=True)
+
+
+def write_coco(target: Path, pages: Sequence[Page], classes: Sequence[str]) -> None:
+    """`target` with .json added. Turned boxes take CVAT's form, and ignored ones become crowds."""
+    annotations: list[dict[str, Any]] = []
+    for image_id, page in enumerate(pages, start=1):
+        for place, ((x, y, width, height, angle), class_id, ignored) in enumerate(page.rows()):
+            entry = {
+                "id": len(annotations) + 1,
+                "image_id": image_id,
+                "category_id": 1 + (len(classes) if class_id == ANY_CLASS else class_id),
+                "bbox": np.round([x - width / 2, y - height / 2, width, height], 3).tolist(),
+                "area": round(width * height, 3),
+                "iscrowd": int(ignored),
+                "segmentation": [],
+            }
+            turned = {"attributes": {"rotation": round(math.degrees(angle) % 360, 4)}} if angle else {}
+            annotations.append(entry | turned | ({} if page.scores is None else {"score": float(page.scores[place])}))
+    regions = [_REGION] if any((page.labels.class_ids == ANY_CLASS).any() for page in pages) else []
+    content = {
+        "info": {},
+        "images": [
+            {"id": n, "file_name": page.file_name, "width": page.size[1], "height": page.size[0]}
+            for n, page in enumerate(pages, 1)
+        ],
+        "categories": [{"id": n, "name": name} for n, name in enumerate([*classes, *regions], start=1)],
+        "annotations": annotations,
+    }
+    write_json(target.with_name(f"{target.name}.json"), content)
+
+
+def write_yolo(target: Path, pages: Sequence[Page], classes: Sequence[str]) -> None:
+    """Five columns, or nine on every line if any box is turned."""
+    oriented = any(page.labels.boxes[:, 4].any() for page in pages)
+    if ignored := sum(page.labels.ignored.sum() for page in pages):
+        log.warning("%s: YOLO cannot hold ignored regions, so %d are left out.", target.name, ignored)
+    for page in pages:
+        lines = []
+        for box, class_id, ignore in page.rows():
+            points = (to_corners(box) if oriented else box[:4].reshape(2, 2)) / page.size[::-1]
+            lines += [] if ignore else [" ".join([str(class_id), *(f"{value:.6f}" for value in points.flat)])]
+        _write_lines(target / f"{page.name}.txt", lines)
+
+
+def write_dota(target: Path, pages: Sequence[Page], classes: Sequence[str]) -> None:
+    """Spaces in class names become hyphens, and ignored objects are marked difficult."""
+    names = [re.sub(r"\s+", "-", name) for name in (*classes, _REGION)]
+    for page in pages:
+        lines = [
+            " ".join([*(f"{value:.2f}" for value in to_corners(box).flat), names[class_id], str(int(ignored))])
+            for box, class_id, ignored in page.rows()
+        ]
+        _write_lines(target / f"{page.name}.txt", lines)
+
+
+def _write_lines(path: Path, lines: Sequence[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+WRITERS: dict[str, Callable[[Path, Sequence[Page], Sequence[str]], None]] = {
+    "coco": write_coco,
+    "yolo": write_yolo,
+    "dota": write_dota,
+}
