@@ -50,4 +50,4 @@ def test_the_offset_between_the_cameras_is_measured(tmp_path):
         cv2.imwrite(path, np.roll(cv2.imread(path, cv2.IMREAD_UNCHANGED), (-3, 7), axis=(0, 1)))
     summary = twinband.check(tmp_path)
     assert [split["offset"] for split in summary["splits"].values()] == [[0, 0], [7, -3]]
-    assert "7 px right" in summary["problems"][0]
+    assert "+7 px across and -3 px down" in summary["problems"][0]

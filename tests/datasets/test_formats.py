@@ -187,3 +187,10 @@ def test_a_yaml_joins_sources_and_renames_merges_and_selects_classes(scenes, tmp
     )
     assert split.notes == (f"{people} objects named 'person' are left out.",)
     assert len(Dataset(tmp_path / "both.yaml").split("val", ["visible"]).samples) == 4
+
+
+def test_a_name_outside_the_declared_ones_can_be_renamed_to_a_new_class(tmp_path):
+    write(tmp_path, *FILES["DOTA"])
+    (tmp_path / "data.yaml").write_text("names: [car]\nrename: {vélo cargo: bicycle}", encoding="utf-8")
+    split = Dataset(tmp_path).split("val")
+    assert (split.classes, split.samples[0].labels.class_ids.tolist()) == (("car", "bicycle"), [1, 0])

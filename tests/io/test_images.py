@@ -79,6 +79,8 @@ def test_visible_images_of_any_type_read_alike(image):
     ("visible", "infrared", "cause"),
     [
         (RGB[..., 0], RGB, "swapped"),
+        (RGB[..., 0], RGB // 32 + 120, "swapped"),
+        (RGB, RGB, "false-colour palette"),
         (RGB, RGB[:12, :20, 0], "40 x 24 and the infrared image is 20 x 12"),
         (RGB.transpose(2, 0, 1), None, "shape"),
         (np.zeros(5), None, "shape"),

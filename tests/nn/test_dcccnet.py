@@ -180,7 +180,7 @@ def test_anchors_find_the_sizes_in_the_data():
 
 
 def test_the_anchor_head_learns_the_boxes_that_it_is_shown():
-    head = AnchorHead(HeadInputs([16, 16], [8, 16], 3))
+    head = AnchorHead(HeadInputs([16, 16], [8, 16], 3), objectness=100, classes=13)
     maps = [torch.randn(1, 16, side, side, requires_grad=True) for side in (8, 4)]
     boxes = torch.tensor([[[13.0, 20, 12, 22, 0], [44, 41, 36, 30, 0], [0, 0, 0, 0, 0]]])
     optimizer = torch.optim.Adam([*head.parameters(), *maps], 0.03)

@@ -28,6 +28,8 @@ def check(
         [f"boxes: {name}", *(split["boxes"][name] for split in splits.values())]
         for name in next(iter(splits.values()))["boxes"]
     ]
+    rows += [[key, *(", ".join(list(split[key])[:3]) for split in splits.values())] for key in ("sizes", "depths")]
+    rows += [["camera offset, px", *(split["offset"] or "unknown" for split in splits.values())]]
     print_table(["", *splits], rows)
     for kind in ("notes", "problems"):
         print(f"{kind.capitalize()}: {len(summary[kind])}")

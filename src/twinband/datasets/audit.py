@@ -23,7 +23,8 @@ from twinband.io.progress import Progress
 
 _NEAR_DUPLICATE = 0.95
 _OFFSET_PAIRS = 40
-_NOTABLE_OFFSET = 4.0
+_NOTABLE_OFFSET = 0.01
+"""As a share of the longer side. Data that is published as aligned is off by less."""
 
 
 @dataclass
@@ -53,13 +54,15 @@ def audit(dataset: Dataset, progress: Progress) -> Audit:
         result.summary["splits"][name] = summary = _summary(split, looks[name])
         result.summary["notes"] += [f"{name}: {note}" for note in split.notes]
         problems += [*faults, *split.skipped, *damaged]
-        problems += [
+        absent = [
             f"{name}: has no object of the class '{label}'." for label, count in summary["boxes"].items() if not count
         ]
-        if summary["offset"] and np.hypot(*summary["offset"]) > _NOTABLE_OFFSET:
+        result.summary["problems" if name == "train" else "notes"] += absent
+        if summary["offset"] and np.hypot(*summary["offset"]) > max(2, _NOTABLE_OFFSET * max(split.samples[0].size)):
             x, y = summary["offset"]
             problems.append(
-                f"{name}: the infrared images lie {x:g} px right of and {y:g} px below the visible ones. Align them."
+                f"{name}: the infrared images lie {x:+g} px across and {y:+g} px down from the visible ones. "
+                "Align them."
             )
     for first, second in combinations(looks, 2):
         problems += _shared_frames(first, looks[first], second, looks[second])

@@ -41,6 +41,8 @@ def resolve(member: Member, label: str) -> tuple[Fate, str]:
 
 def class_list(member: Member, labels: Iterable[str]) -> list[str]:
     """The classes that these label names give, in their order or in that of the last `classes` entry."""
+    if member.layout.names:  # A rename can bring in a name that the declared ones lack.
+        labels = [*labels, *(old for rule in member.rules for old in rule.rename if old != "*")]
     names = [name for fate, name in (resolve(member, label) for label in labels) if fate == "class"]
     order = next((rule.selected for rule in reversed(member.rules) if rule.selected or rule.rename), ())
     return list(order or names)

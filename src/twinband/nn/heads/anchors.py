@@ -18,6 +18,8 @@ _PER_LEVEL = 3
 _REACH = 4.0
 """An anchor can grow to this multiple of its sides, and learns the objects within this ratio of them."""
 _OBJECTNESS_BALANCE = {4: 4.0, 8: 4.0, 16: 1.0, 32: 0.4}
+_USUAL_SIDE, _USUAL_CLASSES = 640, 80
+"""The weights of eq. 29 are for means over this image's cells and this many classes, so sums are divided by those."""
 
 
 def fit_anchors(sizes: Floats, count: int) -> Floats:
@@ -87,7 +89,7 @@ class AnchorHead(Head):
                 errors = F.binary_cross_entropy_with_logits(
                     chosen[..., 6:], wanted_classes.expand_as(chosen[..., 6:]), reduction="none"
                 )
-                terms["class"].append((errors.mean(dim=-1) * used).sum() / count)
+                terms["class"].append((errors.sum(dim=-1) / _USUAL_CLASSES * used).sum() / count)
 
                 quality = (overlap.detach().clamp(min=0) * used).flatten(1)
                 wanted = torch.zeros_like(rows[..., 5]).scatter_reduce(1, places.flatten(1), quality, "amax")
@@ -97,7 +99,9 @@ class AnchorHead(Head):
                 errors = F.binary_cross_entropy_with_logits(rows[..., 5], wanted, reduction="none") * (
                     ~ignored | (wanted > 0)
                 )
-                terms["objectness"].append(_OBJECTNESS_BALANCE[stride] * errors.mean())
+                terms["objectness"].append(
+                    _OBJECTNESS_BALANCE[stride] * errors.sum(dim=1).mean() / (_PER_LEVEL * (_USUAL_SIDE / stride) ** 2)
+                )
         return {name: weight * torch.stack(terms[name]).sum() for name, weight in self.weights.items()}  # (29)
 
     def _fitting(self, targets: Targets) -> Tensor:

@@ -7,6 +7,6 @@ enhance: gce
 head: anchors
 auxiliary: sadfp
 epochs: 300
-lr: 0.004
+lr: 0.005
 # MHI correlates whole maps, so training shows it the whole frames that prediction will.
 window: 1
