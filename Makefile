@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/twinband demo --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -21,7 +21,8 @@ from twinband.io.pairing import PairFiles
 from twinband.io.prefetch import ahead
 
 DEFAULT_CONFIDENCE = 0.25
-_NMS_IOU = 0.6
+_NMS_IOU = {"horizontal": 0.6, "oriented": 0.3}
+"""Oriented boxes fit their objects closely, so those of neighbours overlap far less."""
 
 
 class Backend(Protocol):
@@ -102,7 +103,7 @@ class Detector:
         boxes = canonical(boxes) if self.spec.boxes == "oriented" else clip(boxes, pair.size)
         found = Detections(boxes, rows[:, 5], rows[:, 6].astype(np.int64), self.classes, pair.size, pair.frame)
         found = found[(area(boxes) > 0) & ((boxes[:, :2] >= 0) & (boxes[:, :2] <= pair.size[::-1])).all(axis=1)]
-        return found[nms(found.boxes, found.scores, found.class_ids, _NMS_IOU, limit)]
+        return found[nms(found.boxes, found.scores, found.class_ids, _NMS_IOU[self.spec.boxes], limit)]
 
 
 def require_confidence(conf: float) -> None:

@@ -49,7 +49,7 @@ def fit(
             rate = rate_at(number, batches.steps, settings)
             step.optimizer.rate.fill_(rate)
             if not graphed:  # For parts that draw at random, such as a two-stage head's sampler.
-                torch.manual_seed(settings.seed << 32 | number)
+                torch.manual_seed(settings.seed * batches.steps + number)
             run(batch, size)
             task.advance()
 
