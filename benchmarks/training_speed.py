@@ -76,7 +76,8 @@ def measure_peer(python: str, data: Path, device: str | None, steps: int, folder
         f"train: images/train\nval: images/train\nchannels: 4\nnames: {list(split.classes)}"
     )
     command = [python, Path(__file__).with_name("peer_training.py").resolve(), pick_device(device).type, str(steps)]
-    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()[-1]
+    output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return next(line for line in output.splitlines() if "pairs/s" in line)
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ _GREY, _COLOURED = 0.004, 0.094
 """Tints below which an image is grey, and above which it is more than grey with overlays."""
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is checked instead.
+warnings.filterwarnings("ignore", "Corrupt EXIF data", module="PIL")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Our errors name the file; OpenCV's do not.
 
 
