@@ -46,7 +46,7 @@ class Subject:
         network, self.spec = load_weights(weights, allow_import)
         self.backend = TorchBackend(network, device)
         self.detector = Detector(self.backend, self.spec)
-        self.name = "/".join(weights.absolute().with_suffix("").parts[-3:]).removesuffix("/model")
+        self.name = "/".join(weights.absolute().with_suffix("").parts[1:][-3:]).removesuffix("/model")
 
     def probe(self, pair: ImagePair) -> Probe:
         self.detector.require_camera(*pair.present)
