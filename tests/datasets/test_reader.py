@@ -192,3 +192,13 @@ def test_real_yolo_and_coco_labels_agree(real_data, tmp_path):
     )
     assert len(yolo) == 857
     np.testing.assert_allclose(yolo, coco, atol=0.01)
+
+
+def test_worker_processes_read_the_same_labels_and_faults(data, monkeypatch):
+    (data / LABEL).write_text("0 0.5 wide")
+    alone = Dataset(data).survey("train")
+    monkeypatch.setattr("twinband.datasets.index._PAIRS_PER_WORKER", 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    shared = Dataset(data).survey("train")
+    assert len(shared[1]) == 1
+    assert (shared[0].fingerprint(), shared[1]) == (alone[0].fingerprint(), alone[1])

@@ -1,12 +1,17 @@
 """Listing one source's pairs with their sizes and named objects. This reads labels and image headers, never pixels."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from twinband.core.arrays import Floats
 from twinband.core.errors import TwinbandError
 from twinband.core.pair import require_same_size
-from twinband.datasets.formats.base import LabelReader, Object, Size
+from twinband.datasets.formats.base import FolderReader, LabelReader, Size
 from twinband.datasets.formats.detect import open_labels
 from twinband.datasets.source import Layout, Source
 from twinband.io.images import IMAGE_ENDINGS, image_size
@@ -14,12 +19,29 @@ from twinband.io.pairing import PairFiles, key_of, match_pairs
 from twinband.io.text import read_text
 
 MAX_OBJECTS = 10_000
+_PAIRS_PER_WORKER = 2000
+
+
+class Objects(NamedTuple):
+    """One pair's objects, by column."""
+
+    labels: Sequence[str]
+    corners: Floats
+    ignored: Sequence[bool]
+
+
+class _Failure(NamedTuple):
+    message: str
+    in_labels: bool
+
+
+_Entry = tuple[Size, Objects] | _Failure
 
 
 @dataclass
 class Index:
     reader: LabelReader
-    entries: list[tuple[PairFiles, Size, list[Object]]] = field(default_factory=list)
+    entries: list[tuple[PairFiles, Size, Objects]] = field(default_factory=list)
     """Sizes and corners are those of the files, before any border is cropped."""
     skipped: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
@@ -73,31 +95,48 @@ def index_source(layout: Layout, source: Source) -> Index:
         if len(unlabelled) > len(members) / 2:
             index.notes.append(f"{len(unlabelled)} of {len(members)} images have no label file and count as empty.")
 
-    for pair in pairs:
-        if pair.name in members:
-            _add(index, pair, source, pair.name in labelled)
+    wanted = [(pair, pair.name in labelled) for pair in pairs if pair.name in members]
+    for (pair, _), entry in zip(wanted, _read_all(reader, wanted), strict=True):
+        if isinstance(entry, _Failure):
+            (index.faults if entry.in_labels else index.skipped).append(entry.message)
+        else:
+            bordered = source.border and entry[0] == source.border[1]
+            index.entries.append(
+                (replace(pair, border=source.border[0]) if source.border and bordered else pair, *entry)
+            )
     return index
 
 
-def _add(index: Index, pair: PairFiles, source: Source, labelled: bool) -> None:
+def _read_all(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]]) -> list[_Entry]:
+    """Parsing holds the interpreter's lock, so many files are shared out among processes."""
+    if len(pairs) < 2 * _PAIRS_PER_WORKER or not isinstance(reader, FolderReader):
+        return _read_some(reader, pairs)
+    import joblib
+
+    workers = min(joblib.cpu_count(), len(pairs) // _PAIRS_PER_WORKER)
+    share = -(-len(pairs) // workers)
+    jobs = (joblib.delayed(_read_some)(reader, pairs[start : start + share]) for start in range(0, len(pairs), share))
+    return [entry for entries in joblib.Parallel(workers)(jobs) for entry in entries]
+
+
+def _read_some(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]]) -> list[_Entry]:
+    return [_read(reader, *each) for each in pairs]
+
+
+def _read(reader: LabelReader, pair: PairFiles, labelled: bool) -> _Entry:
     try:
         size = _pair_size(pair)
     except TwinbandError as error:
-        index.skipped.append(str(error))
-        return
+        return _Failure(str(error), in_labels=False)
     try:
-        objects = index.reader.read(pair.name, size) if labelled else []
+        objects = reader.read(pair.name, size) if labelled else []
     except TwinbandError as error:
-        index.faults.append(str(error))
-        return
+        return _Failure(str(error), in_labels=True)
     if len(objects) > MAX_OBJECTS:
-        index.faults.append(
-            f"{source.labels}: {pair.name} is past the limit of {MAX_OBJECTS:,} objects. Cut the image up."
-        )
-    elif source.border and size == source.border[1]:
-        index.entries.append((replace(pair, border=source.border[0]), size, objects))
-    else:
-        index.entries.append((pair, size, objects))
+        message = f"{reader.path}: {pair.name} is past the limit of {MAX_OBJECTS:,} objects. Cut the image up."
+        return _Failure(message, in_labels=True)
+    labels, corners, ignored = zip(*objects, strict=True) if objects else ((), (), ())
+    return size, Objects(tuple(map(sys.intern, labels)), np.array(corners, np.float64).reshape(-1, 4, 2), ignored)
 
 
 def _pair_size(pair: PairFiles) -> Size:

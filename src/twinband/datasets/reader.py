@@ -131,7 +131,7 @@ class Dataset:
 
     def _names_in_labels(self, member: Member) -> list[str]:
         indexes = [self._index(member, source) for source in member.layout.sources.values()]
-        labels = Counter(each.label for index in indexes for *_, objects in index.entries for each in objects)
+        labels = Counter(label for index in indexes for *_, objects in index.entries for label in objects.labels)
         if not labels and (faults := [fault for index in indexes for fault in index.faults]):
             raise TwinbandError(faults[0])
         return [*(name for index in indexes for name in index.reader.classes), *commonest_spellings(labels)]
@@ -139,10 +139,11 @@ class Dataset:
     def _read(self, member: Member, source: Source, name: str, prefix: str) -> tuple[Split, list[str]]:
         layout, index = member.layout, self._index(member, source)
         notes, faults = [*layout.notes, *index.notes], list(index.faults)
-        objects = [each for *_, own in index.entries for each in own]
+        objects = [own for *_, own in index.entries]
+        named = [label for own in objects for label in own.labels]
         class_ids = {loose_name(each): place for place, each in enumerate(self.classes)}
         ids = {}
-        for label, count in Counter(each.label for each in objects).items():
+        for label, count in Counter(named).items():
             fate, final = resolve(member, label)
             ids[label] = (
                 class_ids[loose_name(final)] if fate == "class" else _LEFT_OUT if fate == "left out" else ANY_CLASS
@@ -159,20 +160,20 @@ class Dataset:
             elif label != final and not any(rule.rename for rule in member.rules):
                 notes.append(f"{count} objects named '{label}' are read as '{final}'.")
 
-        corners = np.array([each.corners for each in objects], np.float64).reshape(-1, 4, 2)
+        corners = np.concatenate([np.empty((0, 4, 2)), *(own.corners for own in objects)])
         boxes = np.concatenate(
             [from_corners(corners[start : start + _CHUNK]) for start in range(0, len(corners) + 1, _CHUNK)]
         )
-        classes = np.array([ids[each.label] for each in objects], np.int64)
-        ignored = np.array([each.ignored for each in objects], bool) | (classes == ANY_CLASS)
+        classes = np.array([ids[label] for label in named], np.int64)
+        ignored = np.array([each for own in objects for each in own.ignored], bool) | (classes == ANY_CLASS)
         if empty := np.count_nonzero((area(boxes) <= 1e-9) & (classes != _LEFT_OUT)):
             notes.append(f"{empty} objects are points or lines with no area, and are left out.")
         kept = (area(boxes) > 1e-9) & (classes != _LEFT_OUT)
 
         samples, start = [], 0
         for files, (height, width), own in index.entries:
-            rows = start + np.flatnonzero(kept[start : start + len(own)])
-            start += len(own)
+            rows = start + np.flatnonzero(kept[start : start + len(own.labels)])
+            start += len(own.labels)
             labels = Labels(boxes[rows] - [files.border, files.border, 0, 0, 0], classes[rows], ignored[rows])
             size = height - 2 * files.border, width - 2 * files.border
             samples.append(Sample(replace(files, name=prefix + files.name) if prefix else files, size, labels))

@@ -17,7 +17,7 @@ class VocReader(FolderReader):
     def read_file(self, path: Path, size: Size) -> list[Object]:
         """The file's own name, path and size entries are often wrong, and are not read."""
         objects = []
-        for place, element in enumerate(_parse(path).iterfind("object"), start=1):
+        for place, element in enumerate(_parse(path).findall("object"), start=1):
             try:
                 if not (name := element.findtext("name", "").strip()):
                     raise ValueError("it has no name")
