@@ -131,6 +131,15 @@ def test_the_reconstruction_loss_falls_and_reaches_both_backbones(make):
     assert all(next(stages.parameters()).grad.any() for stages in network.stages.values())
 
 
+def test_rebuilding_a_share_of_the_batch_gives_the_loss_of_those_samples(make):
+    network, _ = make(training=True, auxiliary="sadfp", **{"auxiliary.width": 8, "auxiliary.share": 0.5})
+    images = torch.rand(2, 4, 64, 64) * 255
+    half, alone = (
+        network.auxiliary.loss(network.eval().features(images[:n], BOTH[:n]), images[:n], BOTH[:n]) for n in (2, 1)
+    )
+    torch.testing.assert_close(half, alone)
+
+
 def test_a_missing_camera_is_not_reconstructed(make):
     network, _ = make(training=True, auxiliary="sadfp", **{"auxiliary.width": 8})
     present = torch.tensor([[False, True]] * 2)

@@ -5,9 +5,10 @@ Each stream must be able to rebuild its own image from its stride-4 map, and so 
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -94,9 +95,11 @@ class SADFP(Auxiliary):
         blocks: PositiveInt = 5,
         kernels: PositiveInt = 4,
         dilation: PositiveInt = 2,
+        share: Annotated[float, Field(gt=0, le=1)] = 1.0,
     ) -> None:
+        """`share` of each batch is rebuilt. Batches come in random order, so the loss keeps its expected value."""
         super().__init__()
-        self.weight = weight
+        self.weight, self.share = weight, share
         self.branches = nn.ModuleDict(
             {
                 camera: Reconstruction(channels[STRIDES[0]], channel_count(camera), width, blocks, kernels, dilation)
@@ -106,14 +109,15 @@ class SADFP(Auxiliary):
 
     def pictures(self, features: Features, images: Tensor) -> dict[Camera, Tensor]:
         return {
-            camera: self.branches[camera](maps[STRIDES[0]], images.shape[2:])
+            camera: self.branches[camera](maps[STRIDES[0]][: len(images)], images.shape[2:])
             for camera, maps in features.streams.items()
         }
 
     def loss(self, features: Features, images: Tensor, present: Tensor) -> dict[str, Tensor]:
+        images = images[: math.ceil(self.share * len(images))]
         errors = []
         for camera, rebuilt in self.pictures(features, images).items():
             error = (rebuilt - images[:, CHANNELS[camera]] / 255).abs().mean(dim=(1, 2, 3))  # (30)
-            counted = present[:, CAMERAS.index(camera)]
+            counted = present[: len(images), CAMERAS.index(camera)]
             errors.append((error * counted).sum() / counted.sum().clamp(min=1))
         return {"reconstruction": self.weight * torch.stack(errors).sum()}  # lambda in (28)
