@@ -99,7 +99,7 @@ def test_the_graph_learns_what_the_plain_step_does(trainer):
     torch.testing.assert_close(graphed.step.totals, plain.step.totals, atol=0, rtol=0.02)
 
 
-@pytest.mark.parametrize("shape", [(24, 60), (60, 24)])
+@pytest.mark.parametrize("shape", [(24, 40), (24, 60), (60, 24)])
 def test_orthogonalising_approaches_the_polar_factor(shape):
     matrices = torch.randn(3, *shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrices, full_matrices=False)

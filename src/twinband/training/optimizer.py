@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -28,6 +28,16 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     result = matrices / (torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True) + 1e-12)
     if result.is_cuda:
         result = result.bfloat16()
+    elif matrices.shape[2] > 2 * matrices.shape[1]:
+        # A wide matrix takes the same steps on its small square factor, for a third of the work. That needs float32.
+        result = result.contiguous()
+        gram, product = result @ result.mT, None
+        for left in reversed(range(5)):
+            factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+            factor.diagonal(dim1=1, dim2=2).add_(a)
+            product = factor if product is None else factor @ product
+            gram = factor @ gram @ factor if left else gram
+        return cast(Tensor, product) @ result
     for _ in range(5):
         gram = result @ result.mT
         result = torch.baddbmm(result, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), result, beta=a)
