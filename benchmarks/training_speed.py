@@ -9,7 +9,6 @@ import argparse
 import multiprocessing
 import os
 import resource
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,11 +16,10 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
+from peer import Peer, write_data
 
-import twinband
 from twinband.datasets.reader import Dataset
 from twinband.nn.build import build_network
 from twinband.nn.devices import pick_device
@@ -64,22 +62,6 @@ def measure(data: Path, copies: int, overrides: dict[str, float], device_name: s
     return f"{steps * settings.batch / (marks[1] - marks[0]):.1f} pairs/s, {size}, {peak:.2f} GB peak for the process"
 
 
-def measure_peer(python: str, data: Path, device: str | None, steps: int, folder: Path) -> str:
-    """The peer takes each pair as one four-channel TIFF, with YOLO labels."""
-    twinband.convert(data, to="yolo", out=folder, split="train")
-    (folder / "images/train").mkdir(parents=True)
-    split = Dataset(data).split("train")
-    for sample in split.samples:
-        pair = sample.files.read()
-        cv2.imwritemulti(folder / f"images/train/{sample.files.name}.tiff", [*cv2.split(pair.visible), pair.infrared])
-    (folder / "data.yaml").write_text(
-        f"train: images/train\nval: images/train\nchannels: 4\nnames: {list(split.classes)}"
-    )
-    command = [python, Path(__file__).with_name("peer_training.py").resolve(), pick_device(device).type, str(steps)]
-    output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return next(line for line in output.splitlines() if "pairs/s" in line)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -94,8 +76,11 @@ def main() -> None:
                 result = pool.submit(measure, options.data, *row, options.device, options.steps).result()
             print(f"twin-n, {name}: {result}", flush=True)
         if options.peer:
-            result = measure_peer(options.peer, options.data, options.device, options.steps, Path(scratch, "peer"))
-            print(f"YOLO26n, 4 channels: {result}")
+            write_data(options.data, Path(scratch, "peer"))
+            for model in ("yolo26n", "yolo11n"):
+                with Peer(options.peer, Path(scratch, "peer")) as peer:
+                    speed = peer.training_speed(f"{model}.yaml", pick_device(options.device).type, options.steps)
+                    print(f"{model}, 4 channels: {speed:.1f} pairs/s, {peer.peak_memory():.2f} GB peak for the process")
 
 
 if __name__ == "__main__":
