@@ -4,9 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from twinband.api import check, compare, convert, demo, evaluate, explain, load, models, predict, train
+    from twinband.api import (
+        align,
+        check,
+        compare,
+        convert,
+        demo,
+        evaluate,
+        explain,
+        export,
+        load,
+        models,
+        predict,
+        read_video,
+        train,
+    )
     from twinband.core.detections import Detections
     from twinband.core.errors import TwinbandError
+    from twinband.imaging.rig import Rig
     from twinband.inference.detector import Detector
     from twinband.nn.fusion.base import Exchange, Merge
     from twinband.nn.fusion.check import check_fusion
@@ -16,7 +31,9 @@ __all__ = [
     "Detector",
     "Exchange",
     "Merge",
+    "Rig",
     "TwinbandError",
+    "align",
     "check",
     "check_fusion",
     "compare",
@@ -24,9 +41,11 @@ __all__ = [
     "demo",
     "evaluate",
     "explain",
+    "export",
     "load",
     "models",
     "predict",
+    "read_video",
     "train",
 ]
 
@@ -34,6 +53,7 @@ _HOMES = {
     "Detections": "core.detections",
     "Detector": "inference.detector",
     "TwinbandError": "core.errors",
+    "Rig": "imaging.rig",
     "Exchange": "nn.fusion.base",
     "Merge": "nn.fusion.base",
     "check_fusion": "nn.fusion.check",

@@ -1,3 +1,6 @@
+"""`python -m twinband`, which is how torchrun starts it."""
+
 from twinband.cli import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -3,39 +3,60 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
-from importlib.util import find_spec
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from twinband.core.errors import TwinbandError
-from twinband.inference.detector import DEFAULT_CONFIDENCE, Detector
-from twinband.inference.folder import FolderJob, FolderResult
+from twinband.core.errors import TwinbandError, require_extra
+from twinband.core.pair import Camera
+from twinband.core.starter import weights_file
+from twinband.imaging.rig import Rig
+from twinband.inference import rigs
+from twinband.inference.detector import Detector
+from twinband.inference.footage import Footage
+from twinband.inference.job import FolderResult, PredictJob
+from twinband.inference.search import DEFAULT_CONFIDENCE, Search, is_black_hot
 from twinband.io.atomic import write_json
-from twinband.io.outputs import require_free_file
+from twinband.io.outputs import require_free_file, require_new_file
+from twinband.io.prefetch import in_background
 from twinband.io.progress import Progress
+from twinband.io.video import Frame, VideoPair
 
 if TYPE_CHECKING:
     from twinband.experiments.compare import Comparison
     from twinband.experiments.run import Run
+    from twinband.exporting.job import Export
 
 PathLike = str | os.PathLike[str]
 
-_TRAIN_EXTRA = ("torch", "timm", "safetensors", "matplotlib", "tensorboard", "jinja2", "filelock", "sklearn")
 
+def load(
+    weights: PathLike | None = None,
+    *,
+    device: str | None = None,
+    provider: str | None = None,
+    allow_import: Collection[str] = (),
+) -> Detector:
+    """Open a .safetensors or an .onnx file, or by default the starter weights.
 
-def load(weights: PathLike, *, device: str | None = None, allow_import: Collection[str] = ()) -> Detector:
-    """Open a weights file. `device` is `cpu`, `cuda` or `cuda:1`; by default a GPU if there is one.
-
-    Weights with a plug-in part open only if `allow_import` names its module.
+    `device` is `cpu`, `cuda` or `cuda:1`; for PyTorch it is by default a GPU if there is one. `provider` is ONNX
+    Runtime's execution provider. Weights with a plug-in part open only if `allow_import` names its module.
     """
-    _require_train_extra()
-    from twinband.nn.backend import TorchBackend
+    path = weights_file(_maybe(weights), needs_torch=not provider and (device or "cpu").lower() != "cpu")
+    if path.suffix.lower() == ".onnx":
+        from twinband.inference.onnx_backend import load_onnx
+
+        return load_onnx(path, provider, device)
+    if provider:
+        raise TwinbandError(f"{path}: execution providers run ONNX files. Make one with `twinband export`.")
+    require_extra("train")
+    from twinband.nn.backend import torch_detector
     from twinband.nn.checkpoint import load_weights
     from twinband.nn.devices import pick_device
 
-    network, spec = load_weights(_path(weights), allow_import)
-    return Detector(TorchBackend(network, pick_device(device)), spec)
+    return replace(torch_detector(*load_weights(path, allow_import), pick_device(device)), file=path)
 
 
 def train(
@@ -43,6 +64,7 @@ def train(
     *,
     out: PathLike,
     model: PathLike = "twin-n",
+    rig: PathLike | Rig | None = None,
     device: str | None = None,
     resume: bool = False,
     progress: bool = True,
@@ -52,16 +74,18 @@ def train(
 
     `model` is a built-in name or a recipe file. `settings` override the recipe: `epochs=20, merge="add"`.
     """
-    _require_train_extra()
+    require_extra("train")
     from twinband.datasets.reader import Dataset
     from twinband.training.recipes import load_recipe
 
-    recipe, dataset = load_recipe(os.fspath(model), settings), Dataset(_path(data))
+    recipe, dataset = load_recipe(os.fspath(model), settings), Dataset(_path(data), _rig(rig))
 
     from twinband.experiments.run import train_run
+    from twinband.nn import processes
     from twinband.nn.devices import pick_device
 
-    return train_run(dataset, recipe, _path(out), pick_device(device), resume, Progress(progress))
+    with processes.joined(pick_device(device)) as own:
+        return train_run(dataset, recipe, _path(out), own, resume, Progress(progress and processes.rank() == 0))
 
 
 def evaluate(
@@ -72,8 +96,13 @@ def evaluate(
     split: str = "val",
     protocol: str = "coco",
     horizontal: bool = False,
+    rig: PathLike | Rig | None = None,
+    shifts: Sequence[int] = (),
+    each_camera: bool = False,
+    subsets: Sequence[str] = (),
     json: PathLike | None = None,
     device: str | None = None,
+    provider: str | None = None,
     allow_import: Collection[str] = (),
     progress: bool = True,
 ) -> dict[str, Any]:
@@ -81,23 +110,28 @@ def evaluate(
     from twinband.datasets.reader import Dataset
     from twinband.metrics import evaluation
     from twinband.metrics.protocols import find_protocol
+    from twinband.metrics.slices import Slices
 
     if (weights is None) == (predictions is None):
         raise TwinbandError("Give either weights or predictions to score.")
-    rules, dataset = find_protocol(protocol), Dataset(_path(data))
+    rules, dataset = find_protocol(protocol), Dataset(_path(data), _rig(rig))
     if json:
         require_free_file(
             _path(json),
             [*dataset.inputs, _maybe(predictions), None if isinstance(weights, Detector) else _maybe(weights)],
         )
-    detector = None if weights is None else _detector(weights, device, allow_import)
+    detector = None if weights is None else _detector(weights, device, provider, allow_import)
     pairs = dataset.split(split, detector.spec.architecture.used_cameras) if detector else dataset.split(split)
     pairs = pairs.horizontal() if horizontal else pairs
-    if detector:
-        with Progress(progress).task("Scoring", len(pairs.samples)) as task:
+    slices = Slices(shifts, each_camera, subsets)
+    slices.require_possible(detector, [sample.files for sample in pairs.samples])
+    with Progress(progress and bool(detector)).task("Scoring", (1 + slices.passes) * len(pairs.samples)) as task:
+        if detector:
             result = evaluation.evaluate(detector, pairs, rules, task.advance)
-    else:
-        result = evaluation.evaluate_file(_path(predictions or ""), dataset, pairs, rules)
+        else:
+            result = evaluation.evaluate_file(_path(predictions or ""), dataset, pairs, rules)
+        if figures := slices.score(result, detector, rules, task.advance):
+            result.metrics["slices"] = figures
     result.split.report()
     evaluation.warn_of_leak(result.metrics)
     if json:
@@ -114,7 +148,7 @@ def check(
 
     dataset = Dataset(_path(data))
     if page:
-        _require_train_extra()
+        require_extra("train")
     for file in filter(None, (json, page)):
         require_free_file(_path(file), dataset.inputs)
     result = audit(dataset, Progress(progress))
@@ -137,25 +171,99 @@ def convert(
 
 
 def predict(
+    source: PathLike | None = None,
     *,
     visible: PathLike | None = None,
     infrared: PathLike | None = None,
-    weights: PathLike | Detector,
+    weights: PathLike | Detector | None = None,
     out: PathLike,
+    rig: PathLike | Rig | None = None,
+    frame: Camera | None = None,
     conf: float = DEFAULT_CONFIDENCE,
+    polarity: str = "white-hot",
+    tile: int | None = None,
+    offset: float = 0,
     pictures: bool = True,
+    resume: bool = False,
+    ray: str | None = None,
     device: str | None = None,
+    provider: str | None = None,
     allow_import: Collection[str] = (),
     progress: bool = True,
 ) -> FolderResult:
-    """Detect in two files or two folders (or one of either), and write detections.jsonl and pictures to `out`."""
-    job = FolderJob(_maybe(visible), _maybe(infrared), _path(out), conf, pictures)
-    return job.run(_detector(weights, device, allow_import), Progress(progress))
+    """Detect in images, folders, videos or GeoTIFFs, and write the results to `out`.
+
+    Name each camera's path, or one `source` that holds both.
+    """
+    footage = Footage(_maybe(source), _maybe(visible), _maybe(infrared), is_black_hot(polarity), offset)
+    job = PredictJob(footage, _path(out), Search(conf, tile), pictures, _rig(rig), frame, resume)
+    if not ray:
+        return job.run(_detector(weights, device, provider, allow_import), Progress(progress))
+    require_extra("ray")
+    from twinband.inference.ray_engine import ray_records
+
+    if footage.video or isinstance(weights, Detector):
+        raise TwinbandError("Ray takes image files and a weights file. Run videos and loaded detectors without it.")
+    gpu = (device or "cpu").lower() != "cpu"
+    path = weights_file(_maybe(weights), needs_torch=gpu and not provider).absolute()
+    loader = partial(load, path, device="cuda" if gpu else "cpu", provider=provider, allow_import=allow_import)
+    checked = load(path, device="cpu", allow_import=allow_import)
+    return job.run(checked, Progress(progress), partial(ray_records, ray, loader, gpu))
+
+
+def read_video(
+    visible: PathLike | None = None, infrared: PathLike | None = None, *, offset: float = 0
+) -> Iterator[Frame]:
+    """(visible, infrared, time) for each frame, matched by time. A video that is cut short raises after its last."""
+    video = VideoPair(_maybe(visible), _maybe(infrared), offset)
+    yield from in_background(iter(video))
+    if video.faults:
+        raise TwinbandError(video.faults[0])
+
+
+def align(
+    source: PathLike | None = None,
+    *,
+    visible: PathLike | None = None,
+    infrared: PathLike | None = None,
+    points: PathLike | None = None,
+    offset: float = 0,
+    out: PathLike | None = None,
+) -> Rig:
+    """Find a rig from ordinary pairs, or from a file of matching `points`. It is saved, with an overlay, to `out`."""
+    footage = Footage(_maybe(source), _maybe(visible), _maybe(infrared), offset=offset)
+    for file in (_path(out), rigs.overlay_path(_path(out))) if out else ():
+        require_new_file(file, footage.inputs)
+    examples = rigs.read_examples(footage.spread(rigs.USED_PAIRS), strict=True)
+    assert examples is not None
+    rig = rigs.fit_to_points(examples, _path(points)) if points else rigs.fit_to_images(examples)
+    if out:
+        rigs.save_rig(_path(out), rig, examples)
+    return rig
+
+
+def export(
+    weights: PathLike,
+    *,
+    out: PathLike,
+    size: tuple[int, int] | None = None,
+    int8: PathLike | None = None,
+    allow_import: Collection[str] = (),
+    progress: bool = True,
+) -> Export:
+    """Write an ONNX file, for one height and width or where possible for any. `int8` is a data set to calibrate on."""
+    require_extra("train")
+    from twinband.datasets.reader import Dataset
+    from twinband.exporting.job import export_weights
+
+    dataset = Dataset(_path(int8)) if int8 else None
+    path = weights_file(_path(weights), needs_torch=True)
+    return export_weights(path, _path(out), size, dataset, allow_import, Progress(progress))
 
 
 def demo(out: PathLike, *, device: str | None = None, progress: bool = True, **settings: Any) -> Run:
     """Generate scenes, train on them from random weights, score and predict. Needs no network and no data."""
-    _require_train_extra()
+    require_extra("train")
     from twinband.experiments.demo import run_demo
     from twinband.nn.devices import pick_device
 
@@ -178,7 +286,7 @@ def compare(
 
     The variants are those of `study`, or else the `models` if there are several, or else each camera and both.
     """
-    _require_train_extra()
+    require_extra("train")
     from twinband.datasets.reader import Dataset
     from twinband.experiments.studies import plan_study
 
@@ -208,7 +316,7 @@ def explain(
 
     Give a labelled data set, or `visible` and `infrared` files or folders.
     """
-    _require_train_extra()
+    require_extra("train")
     from twinband.experiments.explain import Subject, choose_items, write_explanation
     from twinband.nn.devices import pick_device
 
@@ -219,14 +327,18 @@ def explain(
 
 def models(classes: int = 3) -> dict[str, dict[str, Any]]:
     """The built-in models: each one's description and its parameters at inference, for this many classes."""
-    _require_train_extra()
+    require_extra("train")
     from twinband.experiments.catalogue import catalogue
 
     return catalogue(classes)
 
 
-def _detector(weights: PathLike | Detector, device: str | None, allow_import: Collection[str]) -> Detector:
-    return weights if isinstance(weights, Detector) else load(weights, device=device, allow_import=allow_import)
+def _detector(
+    weights: PathLike | Detector | None, device: str | None, provider: str | None, allow_import: Collection[str]
+) -> Detector:
+    if isinstance(weights, Detector):
+        return weights
+    return load(weights, device=device, provider=provider, allow_import=allow_import)
 
 
 def _path(path: PathLike) -> Path:
@@ -237,8 +349,5 @@ def _maybe(path: PathLike | None) -> Path | None:
     return None if path is None else _path(path)
 
 
-def _require_train_extra() -> None:
-    if missing := [name for name in _TRAIN_EXTRA if not find_spec(name)]:
-        raise TwinbandError(
-            f"This needs twinband's `train` extra ({missing[0]} is missing). From a clone: pip install '.[train]'"
-        )
+def _rig(rig: PathLike | Rig | None) -> Rig | None:
+    return rig if rig is None or isinstance(rig, Rig) else Rig.load(rig)

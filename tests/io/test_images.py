@@ -7,7 +7,9 @@ import pytest
 from PIL import Image, ImageOps
 
 from twinband import TwinbandError
-from twinband.io.images import image_size, read_image, read_pair
+from twinband.io.cameras import read_scene
+from twinband.io.headers import read_header
+from twinband.io.images import read_image
 
 RGB = np.random.default_rng(0).integers(256, size=(24, 40, 3), dtype=np.uint8)
 
@@ -19,7 +21,7 @@ def test_depth_is_kept(tmp_path, ending, dtype):
     counts = (19_000 + RGB[..., 0].astype(int) * 3).astype(dtype)
     path = tmp_path / f"vérité{ending}"
     cv2.imencode(ending, counts)[1].tofile(path)
-    np.testing.assert_array_equal(read_pair(None, path).infrared, counts, strict=True)
+    np.testing.assert_array_equal(read_scene(None, path).infrared, counts, strict=True)
 
 
 def test_colour_comes_as_rgb(tmp_path):
@@ -27,20 +29,20 @@ def test_colour_comes_as_rgb(tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "a.png"), RGB)
 
 
-@pytest.mark.parametrize("orientation", [1, 3, 6, 8])
+@pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("ending", [".jpg", ".png"])
 def test_exif_rotation_is_applied_to_pixels_and_size(tmp_path, orientation, ending):
     exif, path = Image.Exif(), tmp_path / f"a{ending}"
     exif[274] = orientation
     Image.fromarray(RGB[..., 0]).save(path, exif=exif)
     upright = np.asarray(ImageOps.exif_transpose(Image.open(path)))
-    assert image_size(path) == upright.shape
+    assert read_header(path).size == upright.shape
     np.testing.assert_allclose(read_image(path), upright, atol=2)
 
 
 def test_a_turned_tiff_has_the_size_that_its_header_gave(tmp_path):
     Image.fromarray(RGB[..., 0]).save(tmp_path / "a.tif", tiffinfo={274: 6})
-    assert image_size(tmp_path / "a.tif") == read_image(tmp_path / "a.tif").shape == (40, 24)
+    assert read_header(tmp_path / "a.tif").size == read_image(tmp_path / "a.tif").shape == (40, 24)
 
 
 @pytest.mark.parametrize("ending", [".jpg", ".png", ".tif"])
@@ -63,7 +65,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
 
 def test_grey_in_three_channels_is_infrared_and_a_grey_night_frame_is_visible():
     grey = RGB[..., 0]
-    pair = read_pair(grey, np.dstack([grey] * 3))
+    pair = read_scene(grey, np.dstack([grey] * 3))
     np.testing.assert_array_equal(pair.infrared, grey)
     np.testing.assert_array_equal(pair.visible, np.dstack([grey] * 3))
 
@@ -72,7 +74,7 @@ def test_grey_in_three_channels_is_infrared_and_a_grey_night_frame_is_visible():
     "image", [RGB / 255, RGB.astype(np.float32), RGB.astype(np.uint16) * 257, Image.fromarray(RGB)]
 )
 def test_visible_images_of_any_type_read_alike(image):
-    np.testing.assert_array_equal(read_pair(image, None).visible, RGB)
+    np.testing.assert_array_equal(read_scene(image, None).visible, RGB)
 
 
 @pytest.mark.parametrize(
@@ -89,4 +91,4 @@ def test_visible_images_of_any_type_read_alike(image):
 )
 def test_wrong_input_names_its_cause(visible, infrared, cause):
     with pytest.raises(TwinbandError, match=cause):
-        read_pair(visible, infrared)
+        read_scene(visible, infrared)

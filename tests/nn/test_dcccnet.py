@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from twinband.nn.build import count_parameters
 from twinband.nn.checkpoint import save_weights
-from twinband.nn.fusion.mhi import MHI, correlate
+from twinband.nn.fusion.mhi import MHI, correlate, correlate_by_matrices
 from twinband.nn.heads.anchors import AnchorHead, fit_anchors
 from twinband.nn.heads.base import PADDING, HeadInputs, Targets
 from twinband.nn.heads.overlap import ciou
@@ -129,6 +129,12 @@ def test_the_reconstruction_loss_falls_and_reaches_both_backbones(make):
         optimizer.step()
     assert losses[-1] < 0.5 * losses[0]
     assert all(next(stages.parameters()).grad.any() for stages in network.stages.values())
+
+
+@pytest.mark.parametrize("size", [(4, 6), (5, 7), (1, 1), (2, 3)])
+def test_the_matrix_form_of_the_correlation_equals_the_fft(size):
+    a, b = torch.randn(2, 2, 3, *size)
+    torch.testing.assert_close(correlate_by_matrices(a, b), correlate(a, b))
 
 
 def test_rebuilding_a_share_of_the_batch_gives_the_loss_of_those_samples(make):

@@ -29,7 +29,7 @@ def views_of(rows, frames, seed=0, finishing=False, cameras=(("v", "i"),), **set
     samples = tuple(Sample(pair, SIZE, labels_of(each)) for pair, each in zip(files, rows, strict=True))
     planner = ViewPlanner(Split("train", tuple("abcd"), samples), SIZE, Settings(**settings))
     views = planner.draw(np.arange(len(rows)), np.random.default_rng(seed), finishing)
-    pixels = render(torch.from_numpy(frames), *map(torch.from_numpy, views[:4]), planner.view_size(finishing))
+    pixels = render(torch.from_numpy(frames), *map(torch.from_numpy, views[:6]), planner.view_size(finishing))
     return views, pixels.permute(0, 2, 3, 1).numpy()
 
 

@@ -6,14 +6,17 @@ from typing import Annotated
 
 import typer
 
+from twinband.cli.align import align
 from twinband.cli.check import check
 from twinband.cli.compare import compare
 from twinband.cli.convert import convert
 from twinband.cli.demo import demo
 from twinband.cli.evaluate import evaluate
 from twinband.cli.explain import explain
+from twinband.cli.export import export
 from twinband.cli.models import models
 from twinband.cli.predict import predict
+from twinband.cli.serve import serve
 from twinband.cli.train import train
 from twinband.core.errors import TwinbandError
 
@@ -22,6 +25,9 @@ app.command()(demo)
 app.command()(train)
 app.command("eval")(evaluate)
 app.command()(predict)
+app.command()(serve)
+app.command()(align)
+app.command()(export)
 app.command()(check)
 app.command()(convert)
 app.command()(compare)

@@ -8,7 +8,17 @@ import typer
 from twinband.core.errors import TwinbandError
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A data set's folder, or a YAML file that names its parts.")]
-Weights = Annotated[Path, typer.Option(metavar="FILE", help="A model.safetensors that training wrote.")]
+Weights = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A .safetensors or .onnx file. Default: the starter weights.")
+]
+RigFile = Annotated[Path | None, typer.Option("--rig", metavar="FILE", help="A rig.json from `twinband align`.")]
+Provider = Annotated[str | None, typer.Option(metavar="NAME", help="ONNX Runtime's execution provider. Default: cpu.")]
+Mixed = Annotated[
+    Path | None, typer.Argument(metavar="[SOURCE]", help="A folder with both cameras' files, or a four-channel file.")
+]
+Offset = Annotated[
+    float, typer.Option(metavar="SECONDS", help="The time in the visible video at which the infrared one starts.")
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as JSON.")]
 Device = Annotated[
@@ -17,8 +27,10 @@ Device = Annotated[
 AllowImport = Annotated[
     list[str] | None, typer.Option(metavar="MODULE", help="A plug-in module that the weights may import.")
 ]
-Visible = Annotated[Path | None, typer.Option(metavar="PATH", help="A visible image, or a folder of them.")]
-Infrared = Annotated[Path | None, typer.Option(metavar="PATH", help="An infrared image, or a folder of them.")]
+Visible = Annotated[Path | None, typer.Option(metavar="PATH", help="A visible image or video, or a folder of images.")]
+Infrared = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="An infrared image or video, or a folder of images.")
+]
 SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Carry on with the unfinished work in --out.")]
 Model = Annotated[str, typer.Option(metavar="NAME", help="A name from `twinband models`, or a recipe file.")]

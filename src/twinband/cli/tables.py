@@ -32,3 +32,13 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
             for name, row in [("all", metrics), *metrics["per_class"].items()]
         ),
     )
+    if "slices" in metrics:
+        print_brief_scores("slice", metrics["slices"])
+
+
+def print_brief_scores(title: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
+    cells = (
+        [name, row["pairs"], *("-" if row[key] is None else f"{100 * row[key]:.1f}" for key in _SCORES[:2])]
+        for name, row in rows.items()
+    )
+    print_table([title, "pairs", *_SCORES[:2]], cells)

@@ -1,8 +1,9 @@
+import os
 from typing import Annotated
 
 import typer
 
-from twinband.cli.options import Data, Device, Epochs, Model, Out, Resume, Sets, parse_settings
+from twinband.cli.options import Data, Device, Epochs, Model, Out, Resume, RigFile, Sets, parse_settings
 from twinband.cli.tables import print_scores
 
 
@@ -12,6 +13,10 @@ def train(
     model: Model = "twin-n",
     epochs: Epochs = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes all randomness. Default: 0.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Fine-tune these weights, or the `starter` ones.")
+    ] = None,
+    rig: RigFile = None,
     device: Device = None,
     sets: Sets = None,
     resume: Resume = False,
@@ -19,7 +24,9 @@ def train(
     """Train a model, score it and write a report."""
     from twinband import api
 
-    settings = parse_settings(sets, epochs=epochs, seed=seed)
-    run = api.train(data, out=out, model=model, device=device, resume=resume, **settings)
+    settings = parse_settings(sets, epochs=epochs, seed=seed, weights=weights)
+    run = api.train(data, out=out, model=model, rig=rig, device=device, resume=resume, **settings)
+    if os.environ.get("RANK", "0") != "0":  # Under torchrun, the first process speaks for all.
+        return
     print_scores(run.metrics)
     print(f"Weights: {run.weights}\nReport: {run.report}")

@@ -1,9 +1,12 @@
 """The result of detection."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from twinband.core.arrays import Array, Floats, Ints
+from twinband.core.errors import TwinbandError
 from twinband.core.pair import Camera
 from twinband.geometry.boxes import to_corners, to_xyxy
 
@@ -35,6 +38,20 @@ class Detections:
     def labels(self) -> list[str]:
         """Each box's class name."""
         return [self.classes[index] for index in self.class_ids]
+
+    def to_supervision(self) -> Any:
+        """As a `supervision.Detections`, for its trackers and annotators. Install that package yourself."""
+        try:
+            import supervision
+        except ImportError as error:
+            raise TwinbandError("to_supervision() needs the supervision package: pip install supervision") from error
+        turned = {"xyxyxyxy": self.corners} if self.boxes[:, 4].any() else {}
+        return supervision.Detections(
+            xyxy=self.xyxy,
+            confidence=self.scores,
+            class_id=self.class_ids,
+            data={"class_name": np.array(self.labels, str), **turned},
+        )
 
     def __len__(self) -> int:
         return len(self.scores)

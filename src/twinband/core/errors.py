@@ -2,10 +2,28 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `--help` imports this file, and must stay quick.
     from pydantic import ValidationError
+
+_EXTRAS = {
+    "train": (
+        "torch",
+        "timm",
+        "safetensors",
+        "matplotlib",
+        "tensorboard",
+        "jinja2",
+        "filelock",
+        "sklearn",
+        "onnxscript",
+    ),
+    "geo": ("rasterio",),
+    "ray": ("ray",),
+    "serve": ("fastapi", "fastapi_offline", "python_multipart", "uvicorn"),
+}
 
 
 class TwinbandError(Exception):
@@ -18,6 +36,14 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> TwinbandError:
     close = get_close_matches(name, valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
     return TwinbandError(f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(valid) or '(there are none)'}.")
+
+
+def require_extra(extra: str, subject: str = "This") -> None:
+    if missing := [name for name in _EXTRAS[extra] if not find_spec(name)]:
+        raise TwinbandError(
+            f"{subject} needs twinband's `{extra}` extra ({missing[0]} is missing). "
+            f"From a clone: pip install '.[{extra}]'"
+        )
 
 
 def first_fault(error: "ValidationError") -> str:

@@ -1,13 +1,40 @@
 """One moment as seen by the two cameras."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from twinband.core.arrays import Array, Bytes
 from twinband.core.errors import TwinbandError
 
 Camera = Literal["visible", "infrared"]
 CAMERAS: tuple[Camera, Camera] = ("visible", "infrared")
+Polarity = Literal["white-hot", "black-hot"]
+
+
+class Window(NamedTuple):
+    """A part of an image, in whole pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @staticmethod
+    def whole(size: tuple[int, ...]) -> "Window":
+        return Window(0, 0, size[1], size[0])
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    def scaled(self, source: tuple[int, ...], target: tuple[int, ...]) -> "Window":
+        """The same part of an image that is resized from `source` to `target` (height, width)."""
+        x, y = target[1] / source[1], target[0] / source[0]
+        return Window(round(self.left * x), round(self.top * y), round(self.width * x), round(self.height * y))
 
 
 def require_same_size(visible: tuple[int, ...], infrared: tuple[int, ...]) -> None:
@@ -15,7 +42,7 @@ def require_same_size(visible: tuple[int, ...], infrared: tuple[int, ...]) -> No
     if visible != infrared:
         raise TwinbandError(
             f"the visible image is {visible[1]} x {visible[0]} and the infrared image is {infrared[1]} x "
-            f"{infrared[0]}. Align them to the same view and size first."
+            f"{infrared[0]}. Make a rig with `twinband align`, and give it as --rig."
         )
 
 

@@ -1,12 +1,15 @@
 """What a weights file says about itself: enough to rebuild the network and prepare its input."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from twinband.core.errors import TwinbandError, first_fault
 from twinband.core.pair import CAMERAS, Camera
 
 FORMAT_VERSION = 1
+METADATA_KEY = "twinband"
 STRIDES = (4, 8, 16, 32)
 MAX_INPUT_SIDE = 8192
 MAX_CLASSES = 10_000
@@ -92,6 +95,8 @@ class ModelSpec(BaseModel):
     classes: tuple[str, ...] = Field(min_length=1, max_length=MAX_CLASSES)
     size: tuple[int, int]
     """Height and width of the training frames. Images are resized so that their longer side is the larger one."""
+    source_side: int | None = Field(None, gt=0)
+    """The usual longer side of the training files, before resizing. Far larger images are searched in tiles."""
     infrared_scaling: InfraredScaling = "stretch"
     boxes: BoxKind = "horizontal"
     architecture: Architecture
@@ -103,3 +108,15 @@ class ModelSpec(BaseModel):
         if any(side % STRIDES[-1] or not 0 < side <= MAX_INPUT_SIDE for side in self.size):
             raise ValueError(f"size must be multiples of {STRIDES[-1]}, up to {MAX_INPUT_SIDE}")
         return self
+
+
+def stored_spec(content: Any, path: Path) -> ModelSpec:
+    """The spec that the weights file at `path` holds."""
+    if content["format_version"] > FORMAT_VERSION:
+        raise TwinbandError(f"{path}: written by a newer twinband. Upgrade twinband to open it.")
+    try:
+        return ModelSpec.model_validate(content)
+    except ValidationError as error:
+        raise TwinbandError(
+            f"{path}: describes a model that is not known here ({first_fault(error)}). Upgrade twinband."
+        ) from error

@@ -8,10 +8,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from twinband.core.errors import TwinbandError, first_fault, unknown
-from twinband.core.pair import Camera
+from twinband.core.pair import Camera, Polarity
 from twinband.datasets.layout import beside, find_layout
 from twinband.datasets.names import class_names, loose_name, read_class_file
 from twinband.datasets.source import SPLITS, Layout, Source, child
+from twinband.imaging.rig import Rig
 from twinband.io.text import read_yaml
 
 _OWN_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
@@ -38,6 +39,8 @@ class _Content(BaseModel):
     classes: Any = None
     rename: dict[str, str] = {}
     labels_frame: Camera | None = None
+    rig: Place | None = None
+    polarity: Polarity | None = None
     sources: list[Place | dict[str, Any]] = []
 
 
@@ -80,7 +83,14 @@ def _members(entries: dict[str, Any], file: Path, frame: Camera | None, parents:
         raise TwinbandError(f"{file}: {first_fault(error)}. Correct that entry.") from error
     root = file.parent / content.path
     members: list[Member] = []
-    if not content.sources and entries.keys() & known <= {"path", "classes", "rename", "labels_frame"}:
+    if not content.sources and entries.keys() & known <= {
+        "path",
+        "classes",
+        "rename",
+        "labels_frame",
+        "rig",
+        "polarity",
+    }:
         members = describe_data(root, content.labels_frame, parents)
     elif not content.sources:
         members = [Member(_layout(root, entries, content, file), ())]
@@ -93,6 +103,10 @@ def _members(entries: dict[str, Any], file: Path, frame: Camera | None, parents:
             )
         if len(members) > _MOST_SOURCES:
             raise TwinbandError(f"{file}: past the limit of {_MOST_SOURCES} sources. Join some of them on disk.")
+    changes: dict[str, Any] = {"black_hot": content.polarity == "black-hot"} if content.polarity else {}
+    changes |= {"rig": Rig.load(file.parent / content.rig)} if content.rig else {}
+    changes |= {"labels_frame": content.labels_frame} if "labels_frame" in entries else {}
+    members = [replace(member, layout=replace(member.layout, **changes)) for member in members]
     selected = () if content.classes is None else class_names(content.classes, file)
     rule = ClassRule({loose_name(old): new.strip() for old, new in content.rename.items()}, selected)
     return [replace(member, rules=(*member.rules, rule)) for member in members]

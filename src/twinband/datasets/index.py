@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,16 +11,19 @@ import numpy as np
 
 from twinband.core.arrays import Floats
 from twinband.core.errors import TwinbandError
-from twinband.core.pair import require_same_size
+from twinband.core.pair import CAMERAS, Camera, require_same_size
 from twinband.datasets.formats.base import FolderReader, LabelReader, Size
 from twinband.datasets.formats.detect import open_labels
 from twinband.datasets.source import Layout, Source
-from twinband.io.images import IMAGE_ENDINGS, image_size
+from twinband.io.cameras import blaming
+from twinband.io.headers import pair_headers, read_header
+from twinband.io.images import IMAGE_ENDINGS
 from twinband.io.pairing import PairFiles, key_of, match_pairs
 from twinband.io.text import read_text
 
 MAX_OBJECTS = 10_000
 _PAIRS_PER_WORKER = 2000
+_LOOKED_AT = 8
 
 
 class Objects(NamedTuple):
@@ -55,6 +59,14 @@ def index_source(layout: Layout, source: Source) -> Index:
     reader = source.reader(source.labels) if source.reader else open_labels(source.labels, source.tags[2], layout.names)
     index = Index(reader)
     pairs, leftovers = match_pairs(source.visible, source.infrared, source.tags[:2])
+    banded = source.infrared is None and _has_fourth_band(pairs)
+    if banded or layout.rig or layout.black_hot:
+        pairs = [
+            replace(
+                pair, infrared=pair.visible if banded else pair.infrared, rig=layout.rig, black_hot=layout.black_hot
+            )
+            for pair in pairs
+        ]
     names = {pair.name for pair in pairs} | leftovers.keys()
     labelled, orphans = reader.select(names)
     members = set(labelled) if reader.lists_images else names
@@ -96,7 +108,7 @@ def index_source(layout: Layout, source: Source) -> Index:
             index.notes.append(f"{len(unlabelled)} of {len(members)} images have no label file and count as empty.")
 
     wanted = [(pair, pair.name in labelled) for pair in pairs if pair.name in members]
-    for (pair, _), entry in zip(wanted, _read_all(reader, wanted), strict=True):
+    for (pair, _), entry in zip(wanted, _read_all(reader, wanted, layout.labels_frame), strict=True):
         if isinstance(entry, _Failure):
             (index.faults if entry.in_labels else index.skipped).append(entry.message)
         else:
@@ -107,25 +119,27 @@ def index_source(layout: Layout, source: Source) -> Index:
     return index
 
 
-def _read_all(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]]) -> list[_Entry]:
+def _read_all(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]], frame: Camera) -> list[_Entry]:
     """Parsing holds the interpreter's lock, so many files are shared out among processes."""
     if len(pairs) < 2 * _PAIRS_PER_WORKER or not isinstance(reader, FolderReader):
-        return _read_some(reader, pairs)
+        return _read_some(reader, pairs, frame)
     import joblib
 
     workers = min(joblib.cpu_count(), len(pairs) // _PAIRS_PER_WORKER)
     share = -(-len(pairs) // workers)
-    jobs = (joblib.delayed(_read_some)(reader, pairs[start : start + share]) for start in range(0, len(pairs), share))
+    jobs = (
+        joblib.delayed(_read_some)(reader, pairs[start : start + share], frame) for start in range(0, len(pairs), share)
+    )
     return [entry for entries in joblib.Parallel(workers)(jobs) for entry in entries]
 
 
-def _read_some(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]]) -> list[_Entry]:
-    return [_read(reader, *each) for each in pairs]
+def _read_some(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]], frame: Camera) -> list[_Entry]:
+    return [_read(reader, *each, frame) for each in pairs]
 
 
-def _read(reader: LabelReader, pair: PairFiles, labelled: bool) -> _Entry:
+def _read(reader: LabelReader, pair: PairFiles, labelled: bool, frame: Camera) -> _Entry:
     try:
-        size = _pair_size(pair)
+        size = _pair_size(pair, frame)
     except TwinbandError as error:
         return _Failure(str(error), in_labels=False)
     try:
@@ -139,13 +153,28 @@ def _read(reader: LabelReader, pair: PairFiles, labelled: bool) -> _Entry:
     return size, Objects(tuple(map(sys.intern, labels)), np.array(corners, np.float64).reshape(-1, 4, 2), ignored)
 
 
-def _pair_size(pair: PairFiles) -> Size:
-    sizes = [image_size(path) for path in pair.paths]
-    try:
-        require_same_size(sizes[0], sizes[-1])
-    except TwinbandError as error:
-        raise TwinbandError(f"{pair.infrared}: {error}") from error
-    return sizes[0]
+def _pair_size(pair: PairFiles, frame: Camera) -> Size:
+    """The size of the image that the labels are drawn on."""
+    sizes = [each.size for each in (pair_headers(*pair.paths) if pair.paths[1:] else map(read_header, pair.paths))]
+    with blaming(pair.paths[-1]):
+        if not pair.rig:
+            require_same_size(sizes[0], sizes[-1])
+            return sizes[0]
+        for camera, path, size in zip(CAMERAS, (pair.visible, pair.infrared), (sizes[0], sizes[-1]), strict=True):
+            if path:
+                pair.rig.require_size(camera, size)
+        return pair.rig.size(frame)
+
+
+def _has_fourth_band(pairs: Sequence[PairFiles]) -> bool:
+    """Whether a lone visible folder holds both cameras, going by a spread of its files."""
+    for pair in pairs[:: max(1, len(pairs) // _LOOKED_AT)]:
+        with suppress(TwinbandError):  # Counted when it is read.
+            if read_header(pair.paths[0]).bands < 4:
+                return False
+            if pair.images().infrared is not None:
+                return True
+    return False
 
 
 def _listed_names(path: Path, tags: Sequence[str]) -> set[str]:

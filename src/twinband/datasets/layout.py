@@ -9,11 +9,11 @@ from twinband.core.pair import Camera
 from twinband.datasets.benchmarks import BENCHMARKS
 from twinband.datasets.source import SPLITS, Layout, Source, child
 from twinband.io.images import IMAGE_ENDINGS, read_image
-from twinband.io.pairing import files_by_key
+from twinband.io.pairing import CAMERA_FOLDERS, files_by_key
 
 FOLDERS = {
-    "visible": ("visible", "rgb", "vis", "vi", "images", "jpegimages"),
-    "infrared": ("infrared", "thermal", "ir", "lwir"),
+    "visible": (*CAMERA_FOLDERS["visible"], "images", "jpegimages"),
+    "infrared": CAMERA_FOLDERS["infrared"],
     "labels": ("labels", "annotations", "annotation", "labeltxt"),
 }
 _EITHER_CAMERA = ("images", "jpegimages")
@@ -103,6 +103,6 @@ def _is_grey(folder: Path) -> bool:
             image = read_image(path)
         except TwinbandError:
             continue  # Counted when the split is read.
-        if image.ndim == 3 and np.ptp(image[::8, ::8], axis=2).mean() > 2:
+        if image.ndim == 3 and (image.shape[2] == 4 or np.ptp(image[::8, ::8], axis=2).mean() > 2):
             return False
     return True

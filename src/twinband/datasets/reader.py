@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from twinband.core.arrays import Bools, Floats
 from twinband.core.errors import TwinbandError, unknown
 from twinband.core.pair import CAMERAS, Camera
 from twinband.core.spec import MAX_CLASSES
@@ -19,8 +20,9 @@ from twinband.datasets.holdout import hold_out
 from twinband.datasets.index import Index, index_source
 from twinband.datasets.names import loose_name
 from twinband.datasets.source import SPLITS, Source
-from twinband.geometry.boxes import from_corners
+from twinband.geometry.boxes import any_turned, clip, from_corners
 from twinband.geometry.overlap import area
+from twinband.imaging.rig import Rig
 
 _SEEDED_VAL_SHARE = 0.2
 _LEFT_OUT = -2
@@ -30,9 +32,13 @@ _CHUNK = 4096
 class Dataset:
     """One or more data sets on disk, read as one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, rig: Rig | None = None) -> None:
+        """`rig` is for the data sets that name none of their own."""
         self.path = path
-        self.members = describe_data(path)
+        self.members = [
+            replace(member, layout=replace(member.layout, rig=member.layout.rig or rig))
+            for member in describe_data(path)
+        ]
         self._indexes: dict[Source, Index] = {}
 
     @property
@@ -170,14 +176,29 @@ class Dataset:
             notes.append(f"{empty} objects are points or lines with no area, and are left out.")
         kept = (area(boxes) > 1e-9) & (classes != _LEFT_OUT)
 
+        if layout.rig and layout.labels_frame == "visible":
+            boxes, inside = _carried(layout.rig, boxes)
+            if outside := np.count_nonzero(kept & ~inside):
+                notes.append(f"{outside} objects lie outside the infrared camera's view, and are left out.")
+            kept &= inside
+
         samples, start = [], 0
         for files, (height, width), own in index.entries:
             rows = start + np.flatnonzero(kept[start : start + len(own.labels)])
             start += len(own.labels)
             labels = Labels(boxes[rows] - [files.border, files.border, 0, 0, 0], classes[rows], ignored[rows])
             size = height - 2 * files.border, width - 2 * files.border
+            size = layout.rig.size("infrared") if layout.rig else size
             samples.append(Sample(replace(files, name=prefix + files.name) if prefix else files, size, labels))
         place = "/".join(source.labels.parts[-2:])
         origin = f"{layout.benchmark + ': ' if layout.benchmark else ''}{index.reader.format} in {place}"
         origin += f", listed in {source.listed.name}" if source.listed else ""
         return Split(name, self.classes, tuple(samples), origin, tuple(index.skipped), tuple(notes)), faults
+
+
+def _carried(rig: Rig, boxes: Floats) -> tuple[Floats, Bools]:
+    """Labels from the visible image in the infrared one's pixels, and which have their centre on it."""
+    oriented = any_turned(boxes)
+    boxes = rig.carried("infrared", boxes, oriented)
+    inside = np.asarray(((boxes[:, :2] > 0) & (boxes[:, :2] < rig.infrared_size)).all(axis=1))
+    return boxes if oriented else clip(boxes, rig.size("infrared")), inside

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from twinband.core.pair import Camera
 from twinband.datasets.formats.base import LabelReader
+from twinband.imaging.rig import Rig
 
 SPLITS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test",)}
 
@@ -45,6 +47,9 @@ class Layout:
     overhead: bool = False
     """Whether the view is straight down, so that objects face any way."""
     notes: Sequence[str] = ()
+    rig: Rig | None = None
+    labels_frame: Camera = "infrared"
+    black_hot: bool = False
 
 
 def child(folder: Path | None, names: Iterable[str]) -> Path | None:

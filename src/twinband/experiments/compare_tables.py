@@ -1,10 +1,8 @@
 """A comparison's results, as Markdown, CSV and a page with plots."""
 
-import csv
-import io
 import re
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,8 @@ from matplotlib.figure import Figure
 
 from twinband.experiments.cost import Cost
 from twinband.experiments.pages import embed_figure, new_figure, plotting, write_page
-from twinband.io.atomic import write_bytes, write_text
+from twinband.io.atomic import write_text
+from twinband.io.spreadsheets import write_csv
 
 _SCORES = ("AP50", "AP")
 
@@ -65,7 +64,7 @@ def write_tables(out: Path, description: str, rows: Sequence[Row], machine: str)
         + f"Times are for the network alone, on one pair, in PyTorch on {machine}."
     )
     write_text(out / "results.md", f"{_markdown(table)}\n{method}\n")
-    write_bytes(out / "results.csv", _csv(rows).encode("utf-8-sig"))  # The mark tells spreadsheets that it is UTF-8.
+    write_csv(out / "results.csv", _cells(rows))
     with plotting():
         plots = {"Scores: a bar for the mean, a dot for each seed": _bars(rows), "AP50 against time": _trade(rows)}
         embedded = {title: embed_figure(figure) for title, figure in plots.items()}
@@ -81,20 +80,13 @@ def _markdown(table: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _csv(rows: Sequence[Row]) -> str:
-    def text(cell: str) -> str:
-        """A spreadsheet would run a cell that starts like a formula."""
-        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(["variant", "seeds", "AP50", "AP50_std", "AP", "AP_std", "parameters", "GFLOPs", "ms", "published"])
+def _cells(rows: Sequence[Row]) -> Iterator[list[object]]:
+    yield ["variant", "seeds", "AP50", "AP50_std", "AP", "AP_std", "parameters", "GFLOPs", "ms", "published"]
     for row in rows:
         figures = [value for score in _SCORES for value in (row.mean(score), row.spread(score))]
         figures += [row.cost.parameters, row.cost.gflops, row.cost.milliseconds]
         rounded = (None if value is None else round(value, 3) for value in figures)
-        writer.writerow([text(row.name), len(row.metrics), *rounded, text(row.published)])
-    return buffer.getvalue()
+        yield [row.name, len(row.metrics), *rounded, row.published]
 
 
 def _bars(rows: Sequence[Row]) -> Figure:

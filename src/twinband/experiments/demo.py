@@ -9,11 +9,12 @@ import torch
 from twinband.datasets.reader import Dataset
 from twinband.datasets.scenes import write_scenes
 from twinband.experiments.run import Run, train_run
-from twinband.inference.detector import DEFAULT_CONFIDENCE, Detector
-from twinband.inference.folder import FolderJob
+from twinband.inference.footage import Footage
+from twinband.inference.job import PredictJob
+from twinband.inference.search import Search
 from twinband.io.outputs import require_empty_folder
 from twinband.io.progress import Progress
-from twinband.nn.backend import TorchBackend
+from twinband.nn.backend import torch_detector
 from twinband.nn.checkpoint import load_weights
 from twinband.training.recipes import load_recipe
 
@@ -29,6 +30,6 @@ def run_demo(out: Path, device: torch.device, settings: Mapping[str, Any], progr
     write_scenes(scenes, _SCENES, _SIZE)
     run = train_run(Dataset(scenes), recipe, out, device, False, progress)
     network, spec = load_weights(run.weights)
-    job = FolderJob(scenes / "visible" / "val", scenes / "infrared" / "val", out / "found", DEFAULT_CONFIDENCE, True)
-    job.run(Detector(TorchBackend(network, device), spec), progress)
+    footage = Footage(None, scenes / "visible" / "val", scenes / "infrared" / "val")
+    PredictJob(footage, out / "found", Search()).run(torch_detector(network, spec, device), progress)
     return run

@@ -14,12 +14,13 @@ from twinband.core.errors import TwinbandError
 from twinband.core.pair import ImagePair
 from twinband.datasets.dataset import Labels
 from twinband.datasets.reader import Dataset
-from twinband.experiments.pages import embed_figure, embed_picture, new_figure, plotting, write_page
+from twinband.experiments.pages import embed_figure, new_figure, plotting, write_page
 from twinband.experiments.probes import Probe
 from twinband.experiments.verdicts import verdict_marks, verdict_text
 from twinband.geometry.boxes import enclosing
 from twinband.imaging.drawing import class_colour, detection_marks, panels
 from twinband.inference.detector import Detector
+from twinband.io.images import jpeg_url
 from twinband.io.outputs import require_empty_folder, require_outside
 from twinband.io.pairing import PairFiles, find_pairs
 from twinband.io.progress import Progress
@@ -83,7 +84,7 @@ def write_explanation(
                 (heat_maps, inputs | subject.probe(pair).heat_maps()),
                 (detections, _by_camera(subject, item, pair)),
             ):
-                section.append((title, {caption: embed_picture(picture) for caption, picture in pictures.items()}))
+                section.append((title, {caption: jpeg_url(picture) for caption, picture in pictures.items()}))
     objects = [_objects(subject, _spaced(items, _MOST_EMBEDDED_PAIRS), progress) for subject in subjects]
     with plotting():
         embeddings = embed_figure(_scatter(subjects, objects))

@@ -1,6 +1,5 @@
 """Self-contained HTML pages. Everything put into one is escaped, and pictures are embedded."""
 
-import base64
 import io
 import warnings
 from collections.abc import Iterator
@@ -12,9 +11,8 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from twinband.core.arrays import Bytes
 from twinband.io.atomic import write_text
-from twinband.io.images import encode_jpeg
+from twinband.io.images import data_url
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("twinband.experiments"),
@@ -51,12 +49,4 @@ def new_figure(width: float = 5.0, height: float = 3.4) -> Figure:
 def embed_figure(figure: Figure) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return _data_url("image/svg+xml", buffer.getvalue())
-
-
-def embed_picture(rgb: Bytes) -> str:
-    return _data_url("image/jpeg", encode_jpeg(rgb))
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+    return data_url("image/svg+xml", buffer.getvalue())

@@ -10,7 +10,8 @@ from twinband.core.arrays import Bytes, Floats
 from twinband.core.pair import CAMERAS, ImagePair
 from twinband.core.spec import ModelSpec
 from twinband.geometry.boxes import rescale, to_xyxy
-from twinband.imaging.prepare import fitted_size, prepare_alone
+from twinband.imaging.prepare import fitted_size
+from twinband.imaging.scenes import prepare_alone
 from twinband.nn.backend import as_inputs
 from twinband.nn.fusion.mhi import MHI
 from twinband.nn.network import Features, Network

@@ -8,7 +8,7 @@ from twinband.core.pair import CAMERAS
 from twinband.core.spec import ModelSpec
 from twinband.datasets.dataset import Split
 from twinband.imaging.drawing import side_by_side
-from twinband.imaging.prepare import prepare_alone
+from twinband.imaging.scenes import prepare_alone
 from twinband.nn.backend import as_inputs
 from twinband.nn.network import CHANNELS, Network
 

@@ -10,9 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from twinband.core.arrays import Bytes
 from twinband.core.spec import ModelSpec
-from twinband.experiments.pages import embed_figure, embed_picture, new_figure, plotting, write_page
+from twinband.experiments.pages import embed_figure, new_figure, plotting, write_page
 from twinband.experiments.verdicts import verdict_marks, verdict_text
 from twinband.imaging.drawing import panels, side_by_side
+from twinband.io.images import jpeg_url
 from twinband.metrics.evaluation import Evaluation, confident
 
 _EXAMPLES = 4
@@ -52,7 +53,7 @@ def write_report(
         minutes=sum(epoch["seconds"] for epoch in history) / 60,
         skipped_steps=sum(epoch["skipped_steps"] for epoch in history),
         plots=plots,
-        rebuilt={caption: embed_picture(picture) for caption, picture in rebuilt.items()},
+        rebuilt={caption: jpeg_url(picture) for caption, picture in rebuilt.items()},
         plotted=len(plotted),
         examples={
             "Best examples": [_example(evaluation, index) for index in ranked[:count]],
@@ -121,4 +122,4 @@ def _example(evaluation: Evaluation, index: int) -> dict[str, str]:
     sample, match = evaluation.split.samples[index], evaluation.matches[index]
     marks = verdict_marks(sample.labels, confident(evaluation.found[index]), match)
     picture = side_by_side(panels(sample.files.read(), marks, 640))
-    return {"caption": f"{sample.files.name}: {verdict_text(match)}", "picture": embed_picture(picture)}
+    return {"caption": f"{sample.files.name}: {verdict_text(match)}", "picture": jpeg_url(picture)}

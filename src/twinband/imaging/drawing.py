@@ -9,15 +9,16 @@ import numpy as np
 
 from twinband.core.arrays import Bytes, Floats
 from twinband.core.detections import Detections
-from twinband.core.pair import ImagePair
-from twinband.imaging.prepare import fitted_size, resize
-from twinband.imaging.scaling import scale_infrared
+from twinband.core.pair import ImagePair, Window
+from twinband.imaging.prepare import fitted_size
+from twinband.imaging.scenes import ImageScene, Scene
 
 Colour = tuple[int, int, int]
 
 _SMALLEST_SIDE, _LARGEST_SIDE = 480, 1920
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _GAP = 4
+_MOST_CAPTIONS = 200
 
 
 class Mark(NamedTuple):
@@ -37,21 +38,34 @@ def detection_marks(found: Detections) -> list[Mark]:
     return [Mark(corners, class_colour(index), f"{label} {score:.2f}") for corners, index, label, score in rows]
 
 
-def draw_detections(pair: ImagePair, found: Detections) -> Bytes:
-    return side_by_side(panels(pair, detection_marks(found)))
+def draw_detections(scene: Scene, found: Detections, cameras: tuple[bool, bool] | None = None) -> Bytes:
+    """A panel for each of `cameras`, which are by default those present."""
+    return side_by_side(_panels(scene, detection_marks(found), None, cameras or scene.present))
 
 
 def panels(pair: ImagePair, marks: Sequence[Mark] = (), long_side: int | None = None) -> list[Bytes]:
     """An RGB picture for each camera present, visible first, with the same marks. The first mark ends on top."""
-    size = fitted_size(pair.size, long_side or min(max(*pair.size, _SMALLEST_SIDE), _LARGEST_SIDE))
-    pictures = [] if pair.visible is None else [resize(pair.visible, size).copy()]
-    if pair.infrared is not None:
-        pictures.append(cv2.cvtColor(resize(scale_infrared(pair.infrared), size), cv2.COLOR_GRAY2RGB))
-    scale = max(size) / max(pair.size)
+    return _panels(ImageScene.of(pair.visible, pair.infrared), marks, long_side, pair.present)
+
+
+def _panels(scene: Scene, marks: Sequence[Mark], long_side: int | None, cameras: tuple[bool, bool]) -> list[Bytes]:
+    size = fitted_size(scene.size, long_side or min(max(*scene.size, _SMALLEST_SIDE), _LARGEST_SIDE))
+    patch = scene.read(Window.whole(scene.size), size)
+    pictures = [as_picture(image, size) for image, shown in zip(patch[:2], cameras, strict=True) if shown]
+    scale = max(size) / max(scene.size)
     for picture in pictures:
         for mark in reversed(marks):
-            _draw(picture, mark._replace(corners=mark.corners * scale))
+            draw_mark(
+                picture, Mark(mark.corners * scale, mark.colour, mark.text if len(marks) <= _MOST_CAPTIONS else "")
+            )
     return pictures
+
+
+def as_picture(image: Bytes | None, size: tuple[int, int]) -> Bytes:
+    """An RGB copy to draw on. A missing image is black."""
+    if image is None:
+        return np.zeros((*size, 3), np.uint8)
+    return image.copy() if image.ndim == 3 else np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB), np.uint8)
 
 
 def side_by_side(pictures: Sequence[Bytes]) -> Bytes:
@@ -59,7 +73,7 @@ def side_by_side(pictures: Sequence[Bytes]) -> Bytes:
     return np.hstack([part for picture in pictures for part in (gap, picture)][1:])
 
 
-def _draw(picture: Bytes, mark: Mark) -> None:
+def draw_mark(picture: Bytes, mark: Mark) -> None:
     zoom = max(1.0, max(picture.shape) / 800)
     cv2.polylines(picture, [mark.corners.round().astype(np.int32)], True, mark.colour, round(1.4 * zoom), cv2.LINE_AA)
     if mark.text:

@@ -1,12 +1,10 @@
-"""From a pair to the network's input. Training and prediction both come through here."""
+"""The size and form of the network's input. Training and prediction both come through here."""
 
 import cv2
 import numpy as np
 
 from twinband.core.arrays import Array, Bytes
-from twinband.core.pair import ImagePair
-from twinband.core.spec import STRIDES, InfraredScaling, ModelSpec
-from twinband.imaging.scaling import scale_infrared
+from twinband.core.spec import STRIDES
 
 
 def fitted_size(size: tuple[int, int], long_side: int) -> tuple[int, int]:
@@ -31,16 +29,12 @@ def resize(image: Array, size: tuple[int, int]) -> Array:
     return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 
 
-def prepare(pair: ImagePair, canvas: tuple[int, int], scaling: InfraredScaling) -> Bytes:
-    """H x W x 4 (red, green, blue, infrared): the pair, resized to the canvas's longer side, in its top-left corner."""
-    height, width = size = fitted_size(pair.size, max(canvas))
-    visible = np.zeros((*size, 3), np.uint8) if pair.visible is None else resize(pair.visible, size)
-    frame = cv2.cvtColor(visible, cv2.COLOR_RGB2RGBA)
-    frame[..., 3] = 0 if pair.infrared is None else resize(scale_infrared(pair.infrared, scaling), size)
+def pack(visible: Bytes | None, infrared: Bytes | None, canvas: tuple[int, int]) -> Bytes:
+    """8-bit images of one size as the four channels of a canvas. What is absent is black."""
+    height, width = next(image for image in (visible, infrared) if image is not None).shape[:2]
+    frame = np.zeros((height, width, 4), np.uint8) if visible is None else cv2.cvtColor(visible, cv2.COLOR_RGB2RGBA)
+    frame[..., 3] = 0 if infrared is None else infrared
+    if (height, width) == canvas:
+        return frame.astype(np.uint8, copy=False)
     padded = cv2.copyMakeBorder(frame, 0, canvas[0] - height, 0, canvas[1] - width, cv2.BORDER_CONSTANT)
     return padded.astype(np.uint8, copy=False)
-
-
-def prepare_alone(pair: ImagePair, spec: ModelSpec) -> Bytes:
-    """As `prepare`, on the smallest canvas that holds this pair at the model's size."""
-    return prepare(pair, padded_size(fitted_size(pair.size, max(spec.size))), spec.infrared_scaling)

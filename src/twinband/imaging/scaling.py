@@ -1,4 +1,4 @@
-"""The one rule that turns infrared values of any type into 8 bits."""
+"""The one rule for each camera that turns values of any type into 8 bits."""
 
 import cv2
 import numpy as np
@@ -14,10 +14,41 @@ _NOISE_SPANS = 40.0
 """The range is at least this many times the noise, which then spans about 6 grey levels."""
 _FLOAT_NO_DATA = -9999.0
 _SAMPLES = 20_000
+_FOLLOWING = 0.1
+
+Levels = tuple[float, float]
+"""The value that becomes black, and the distance from it to white."""
 
 
-def scale_infrared(image: Array, rule: InfraredScaling = "stretch") -> Bytes:
-    """Stretch an H x W frame to 0-255. Any gain and offset of the input give the same result."""
+class SteadyLevels:
+    """Levels for a video's frames. They follow the scene slowly, so that a hot object's entry does not dim the rest."""
+
+    def __init__(self) -> None:
+        self._levels: Levels | None = None
+
+    def __call__(self, image: Array) -> Levels | None:
+        old, new = self._levels, infrared_levels(image)
+        # After a cut or a recalibration, the old levels would show nothing.
+        if old and new and abs(new[0] - old[0]) < old[1] / 2 and 1 / 3 < new[1] / old[1] < 3:
+            new = old[0] + _FOLLOWING * (new[0] - old[0]), old[1] + _FOLLOWING * (new[1] - old[1])
+        self._levels = new or old
+        return self._levels
+
+
+def infrared_levels(image: Array) -> Levels | None:
+    """None if no pixel holds a measurement."""
+    if image.dtype == np.uint8:
+        return _range(image, None)
+    values, valid = image.astype(np.float32), _valid(image)
+    if valid is not None:
+        if not valid.any():
+            return None
+        values[~valid] = np.median(values[valid])
+    return _range(values, valid)
+
+
+def scale_infrared(image: Array, rule: InfraredScaling = "stretch", levels: Levels | None = None) -> Bytes:
+    """Stretch an H x W frame to 0-255. By its own levels, any gain and offset give the same result."""
     if rule == "none":
         if image.dtype != np.uint8:
             raise TwinbandError(
@@ -25,18 +56,42 @@ def scale_infrared(image: Array, rule: InfraredScaling = "stretch") -> Bytes:
                 "Use weights trained with the default scaling."
             )
         return image
-    values = image.astype(np.float32)
-    valid = _valid(image)
-    if valid is not None:
-        if not valid.any():
-            return np.zeros(image.shape, np.uint8)
-        values[~valid] = np.median(values[valid])
-    low, span = _range(values, valid)
+    if not (levels := levels or infrared_levels(image)):
+        return np.zeros(image.shape, np.uint8)
+    low, span = levels
+    values = np.arange(256, dtype=np.float32)[None] if image.dtype == np.uint8 else image.astype(np.float32)
     values -= low
     scaled = cv2.convertScaleAbs(values.clip(0, span, out=values), alpha=255 / span)
-    if valid is not None:
+    if image.dtype == np.uint8:
+        scaled = cv2.LUT(image, scaled)
+    elif (valid := _valid(image)) is not None:
         scaled[~valid] = np.where(image[~valid] > low, 255, 0)
     return scaled.astype(np.uint8, copy=False)
+
+
+def white_hot(image: Array) -> Array:
+    """A black-hot frame, turned round. Pixels with no measurement stay so."""
+    if image.dtype == np.uint8:
+        return ~image
+    values, valid = image.astype(np.float32), _valid(image)
+    if valid is not None:
+        values[~valid] = np.nan
+    return np.fmax.reduce(values, axis=None) - values
+
+
+def white_level(image: Array) -> float:
+    """The top of the smallest common range that holds a visible image: 0-1, or 8, 10, 12, 14 or 16 bits."""
+    peak = float(image.max(initial=0, where=np.isfinite(image)))
+    unit = [1] if image.dtype.kind == "f" else []
+    return next((top for top in [*unit, 255, 1023, 4095, 16383, 65535] if peak <= top * 1.001), peak)
+
+
+def scale_visible(image: Array, white: float | None = None) -> Bytes:
+    """H x W x 3 in 8 bits, from grey or colour of any type."""
+    if image.dtype != np.uint8:
+        values = np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0)
+        image = cv2.convertScaleAbs(values.clip(0), alpha=255 / (white or white_level(image)))
+    return np.ascontiguousarray(image if image.ndim == 3 else np.dstack([image] * 3))
 
 
 def _valid(image: Array) -> Array | None:
@@ -50,14 +105,14 @@ def _valid(image: Array) -> Array | None:
     return None if valid.all() else valid
 
 
-def _range(values: Array, valid: Array | None) -> tuple[float, float]:
-    """The value that becomes black, and the distance from it to white."""
+def _range(values: Array, valid: Array | None) -> Levels:
     smooth = cv2.medianBlur(values, 3)  # Drops dead pixels and keeps any object of 3 x 3 or more.
     raw, calm = (values.ravel(), smooth.ravel()) if valid is None else (values[valid], smooth[valid])
     coldest, hottest = float(calm.min()), float(calm.max())
     step = max(1, calm.size // _SAMPLES) | 1
-    low, high = np.percentile(calm[::step], [_TAIL_PERCENT, 100 - _TAIL_PERCENT]).tolist()
-    residual = np.abs(raw[::step] - calm[::step])
+    raw, calm = raw[::step].astype(np.float32), calm[::step].astype(np.float32)
+    low, high = np.percentile(calm, [_TAIL_PERCENT, 100 - _TAIL_PERCENT]).tolist()
+    residual = np.abs(raw - calm)
     noise = float(np.sqrt(np.square(residual.clip(max=np.percentile(residual, 99))).mean()))
     scene = min(hottest - low, _HEADROOM * (high - low)) or hottest - coldest
     span = max(scene, _NOISE_SPANS * noise) or 1.0

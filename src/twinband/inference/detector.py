@@ -1,26 +1,31 @@
-"""The one path from images to boxes, used by evaluation, the CLI and Python callers alike."""
+"""The one path from images to boxes, used by evaluation, the CLI, the server and Python callers alike."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import chain, groupby, islice
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from twinband.core.arrays import Bools, Bytes, Floats
 from twinband.core.detections import Detections
 from twinband.core.errors import TwinbandError
-from twinband.core.pair import ImagePair
+from twinband.core.pair import Camera, Polarity
 from twinband.core.spec import ModelSpec
-from twinband.geometry.boxes import canonical, clip, rescale
 from twinband.geometry.nms import nms
-from twinband.geometry.overlap import area
-from twinband.imaging.prepare import fitted_size, prepare_alone
-from twinband.io.images import ImageSource, read_pair
-from twinband.io.pairing import PairFiles
-from twinband.io.prefetch import ahead
+from twinband.geometry.seams import merge_views
+from twinband.imaging.rig import Rig
+from twinband.imaging.scaling import SteadyLevels
+from twinband.imaging.scenes import Scene
+from twinband.inference.search import DEFAULT_CONFIDENCE, Search, is_black_hot
+from twinband.inference.views import Planner, View
+from twinband.io.cameras import ImageSource, read_scene
+from twinband.io.prefetch import ahead, in_background
 
-DEFAULT_CONFIDENCE = 0.25
+Item = TypeVar("Item")
+
 _NMS_IOU = {"horizontal": 0.6, "oriented": 0.3}
 """Oriented boxes fit their objects closely, so those of neighbours overlap far less."""
 
@@ -31,18 +36,24 @@ class Backend(Protocol):
 
 
 @dataclass(frozen=True)
-class Outcome:
-    files: PairFiles
-    pair: ImagePair
+class Outcome(Generic[Item]):
+    item: Item
+    scene: Scene
     found: Detections
 
 
+@dataclass(eq=False)
 class Detector:
-    """Finds objects in a visible and an infrared image of the same view, or in either alone."""
+    """Finds objects in a visible and an infrared image, or in either alone."""
 
-    def __init__(self, backend: Backend, spec: ModelSpec) -> None:
-        self.backend = backend
-        self.spec = spec
+    backend: Backend
+    spec: ModelSpec
+    canvas: tuple[int, int] | None = None
+    """The one input size that the backend takes, if it has one."""
+    batch: int = 1
+    """How many views the backend is given at once."""
+    file: Path | None = None
+    """The weights file that it was loaded from."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -54,36 +65,99 @@ class Detector:
         infrared: ImageSource | None = None,
         *,
         conf: float = DEFAULT_CONFIDENCE,
+        rig: Rig | None = None,
+        frame: Camera | None = None,
+        polarity: Polarity = "white-hot",
+        tile: int | None = None,
     ) -> Detections:
         """Detect objects with a score of at least `conf`.
 
         `visible` is a path or an H x W x 3 RGB array. `infrared` is a path or an H x W array of any number type.
         """
-        require_confidence(conf)
-        pair = read_pair(visible, infrared)
-        return self._detect(pair, self._prepare(pair), conf, None)
+        search = Search(conf, tile)
+        return self.search(read_scene(visible, infrared, rig, frame, is_black_hot(polarity)), search)
 
-    def predict_files(
-        self, pairs: Iterable[PairFiles], conf: float = DEFAULT_CONFIDENCE, limit: int | None = None
-    ) -> Iterator[Outcome | TwinbandError]:
-        """For each pair in turn, its outcome or why it has none. Later pairs are decoded while the network runs."""
+    def predict_batch(
+        self,
+        visible: Sequence[ImageSource | None] | None = None,
+        infrared: Sequence[ImageSource | None] | None = None,
+        *,
+        conf: float = DEFAULT_CONFIDENCE,
+        rig: Rig | None = None,
+        frame: Camera | None = None,
+        polarity: Polarity = "white-hot",
+        tile: int | None = None,
+    ) -> list[Detections]:
+        """As `predict`, for lists of images. They are decoded ahead, and a GPU takes them in batches."""
+        given = [each for each in (visible, infrared) if each is not None]
+        if not given or len(given[0]) != len(given[-1]) or any(isinstance(each, str) for each in given):
+            raise TwinbandError("Pass a list of visible images, a list of infrared ones, or two lists of one length.")
+        pairs = zip(*([None] * len(given[0]) if each is None else each for each in (visible, infrared)), strict=True)
+        black_hot, results = is_black_hot(polarity), []
+        for outcome in self.predict_each(
+            pairs, lambda pair: read_scene(pair[0], pair[1], rig, frame, black_hot), Search(conf, tile)
+        ):
+            if isinstance(outcome, TwinbandError):
+                raise outcome
+            results.append(outcome.found)
+        return results
 
-        def load(files: PairFiles) -> tuple[PairFiles, ImagePair, Bytes] | TwinbandError:
+    def stream(
+        self,
+        frames: Iterable[Sequence[Any]],
+        *,
+        conf: float = DEFAULT_CONFIDENCE,
+        rig: Rig | None = None,
+        frame: Camera | None = None,
+        polarity: Polarity = "white-hot",
+        tile: int | None = None,
+    ) -> Iterator[tuple[Sequence[Any], Detections]]:
+        """Each (visible, infrared) of a live camera or `read_video`, with its detections. No frame is read ahead, and
+        the infrared levels are kept steady from one to the next."""
+        search, black_hot, levels = Search(conf, tile), is_black_hot(polarity), SteadyLevels()
+        for pair in frames:
+            scene = read_scene(pair[0], pair[1], rig, frame, black_hot, levels)
+            frame = scene.frame  # It must not change when a camera drops out.
+            yield pair, self.search(scene, search)
+
+    def search(self, scene: Scene, search: Search) -> Detections:
+        self.require_camera(*scene.present)
+        planner = Planner(self.spec, self.canvas, search.tile)
+        views = planner.views(scene)
+        return self._gather(scene, self._run(in_background(views) if planner.is_tiled(scene) else views), search)
+
+    def predict_each(
+        self, items: Iterable[Item], read: Callable[[Item], Scene], search: Search
+    ) -> Iterator[Outcome[Item] | TwinbandError]:
+        """For each item in turn, its outcome or why it has none. Later ones are read while the network runs."""
+        planner = Planner(self.spec, self.canvas, search.tile)
+
+        def load(item: Item) -> tuple[Item, Scene, list[View] | None] | TwinbandError:
             try:
-                pair = files.read()
+                scene = read(item)
+                self.require_camera(*scene.present)
+                return item, scene, None if planner.is_tiled(scene) else list(planner.views(scene))
             except TwinbandError as error:
                 return error
-            try:
-                return files, pair, self._prepare(pair)
-            except TwinbandError as error:
-                return TwinbandError(f"{files.paths[-1]}: {error}")
 
-        for loaded in ahead(load, pairs, min(4, os.cpu_count() or 1)):
-            if isinstance(loaded, TwinbandError):
-                yield loaded
-            else:
-                files, pair, frame = loaded
-                yield Outcome(files, pair, self._detect(pair, frame, conf, limit))
+        loaded = ahead(load, items, min(max(4, self.batch), os.cpu_count() or 1))
+        while group := list(islice(loaded, self.batch)):
+            results = self._run(chain(*(each[2] or () for each in group if not isinstance(each, TwinbandError))))
+            for each in group:
+                if isinstance(each, TwinbandError):
+                    yield each
+                    continue
+                item, scene, views = each
+                try:
+                    found = (
+                        self.search(scene, search)
+                        if views is None
+                        else self._gather(scene, islice(results, len(views)), search)
+                    )
+                except TwinbandError as error:
+                    yield error
+                else:
+                    yield Outcome(item, scene, found)
 
     def require_camera(self, visible: bool, infrared: bool) -> None:
         """Refuse input that lacks the one camera that single-camera weights use."""
@@ -91,21 +165,24 @@ class Detector:
         if not {"both": True, "visible": visible, "infrared": infrared}[cameras]:
             raise TwinbandError(f"These weights use the {cameras} camera only. Give its images.")
 
-    def _prepare(self, pair: ImagePair) -> Bytes:
-        """The H x W x 4 frame that the network gets for this pair."""
-        self.require_camera(*pair.present)
-        return prepare_alone(pair, self.spec)
+    def _run(self, views: Iterable[View]) -> Iterator[tuple[View, Floats]]:
+        for _, alike in groupby(views, lambda view: view.frame.shape):
+            while batch := list(islice(alike, self.batch)):
+                frames = np.stack([view.frame for view in batch]) if batch[1:] else batch[0].frame[None]
+                yield from zip(batch, self.backend(frames, np.array([view.present for view in batch])), strict=True)
 
-    def _detect(self, pair: ImagePair, frame: Bytes, conf: float, limit: int | None) -> Detections:
-        rows = self.backend(frame[None], np.array([pair.present]))[0]
-        rows = rows[rows[:, 5] >= conf].astype(np.float64)
-        boxes = rescale(rows[:, :5], fitted_size(pair.size, max(self.spec.size)), pair.size)
-        boxes = canonical(boxes) if self.spec.boxes == "oriented" else clip(boxes, pair.size)
-        found = Detections(boxes, rows[:, 5], rows[:, 6].astype(np.int64), self.classes, pair.size, pair.frame)
-        found = found[(area(boxes) > 0) & ((boxes[:, :2] >= 0) & (boxes[:, :2] <= pair.size[::-1])).all(axis=1)]
-        return found[nms(found.boxes, found.scores, found.class_ids, _NMS_IOU[self.spec.boxes], limit)]
-
-
-def require_confidence(conf: float) -> None:
-    if not 0 <= conf <= 1:
-        raise TwinbandError(f"conf is {conf}. Give a score from 0 to 1, such as {DEFAULT_CONFIDENCE}.")
+    def _gather(self, scene: Scene, results: Iterable[tuple[View, Floats]], search: Search) -> Detections:
+        tables = [np.zeros((0, 9))]
+        for number, (view, rows) in enumerate(results):
+            rows = rows[rows[:, 5] >= search.conf].astype(np.float64)
+            boxes, kept, cut = view.place(rows[:, :5])
+            table = np.column_stack([boxes, rows[:, 5:], np.full(len(rows), number), cut])[kept]
+            tables.append(
+                table[nms(table[:, :5], table[:, 5], table[:, 6].astype(int), _NMS_IOU[self.spec.boxes], search.limit)]
+            )
+        table = np.concatenate(tables)
+        boxes, scores, class_ids = table[:, :5], table[:, 5], table[:, 6].astype(np.int64)
+        if len(tables) > 2:
+            chosen, scores = merge_views(boxes, scores, class_ids, table[:, 7].astype(int), table[:, 8] > 0)
+            boxes, class_ids = boxes[chosen], class_ids[chosen]
+        return Detections(boxes, scores, class_ids, self.classes, scene.size, scene.frame)[: search.limit]

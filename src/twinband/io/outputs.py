@@ -25,6 +25,12 @@ def require_free_file(out: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise TwinbandError(f"{out}: belongs to a training run. Choose another name.")
 
 
+def require_new_file(out: Path, inputs: Iterable[Path | None] = ()) -> None:
+    require_outside(out, inputs)
+    if out.exists():
+        raise TwinbandError(f"{out}: already exists. Remove it, or choose another name.")
+
+
 def require_empty_folder(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(not child.name.startswith(".") for child in out.iterdir())):
         raise TwinbandError(f"{out}: already exists and is not an empty folder. Choose another output folder.")

@@ -1,5 +1,6 @@
 """Matching visible and infrared files by name."""
 
+import math
 import os
 import posixpath
 import re
@@ -10,9 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from twinband.core.errors import TwinbandError
-from twinband.core.pair import CAMERAS, ImagePair
-from twinband.io.images import IMAGE_ENDINGS, read_pair
+from twinband.core.pair import CAMERAS, Camera, ImagePair
+from twinband.imaging.rig import Rig
+from twinband.imaging.scenes import ImageScene, overview
+from twinband.io import dji
+from twinband.io.cameras import Images, blaming, read_images
+from twinband.io.headers import read_header
+from twinband.io.images import IMAGE_ENDINGS
 
+CAMERA_FOLDERS = {"visible": ("visible", "rgb", "vis", "vi"), "infrared": ("infrared", "thermal", "ir", "lwir")}
 _ROBOFLOW = re.compile(r"(_(jpe?g|png|bmp|tiff?|webp))?\.rf\.\w+$", re.IGNORECASE)
 
 
@@ -24,14 +31,31 @@ class PairFiles:
     infrared: Path | None
     border: int = 0
     """The width of a frame around both images, which is cropped off."""
+    rig: Rig | None = None
+    black_hot: bool = False
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.visible, self.infrared) if path is not None]
+        return list(dict.fromkeys(filter(None, (self.visible, self.infrared))))
+
+    def images(self) -> Images:
+        inner = slice(self.border, -self.border or None)
+        visible, infrared = read_images(self.visible, self.infrared, self.black_hot)
+        return Images(*(None if image is None else image[inner, inner] for image in (visible, infrared)))
+
+    def scene(self, frame: Camera | None = None) -> ImageScene:
+        images = self.images()
+        with blaming(self.paths[-1]):
+            return ImageScene.of(*images, self.rig, frame)
+
+    def labelled_scene(self) -> ImageScene:
+        """In the pixels of a data set's labels, which a rig carries into the infrared image."""
+        return self.scene("infrared" if self.rig else None)
 
     def read(self) -> ImagePair:
-        pair, inner = read_pair(self.visible, self.infrared), slice(self.border, -self.border or None)
-        return ImagePair(*(None if image is None else image[inner, inner] for image in (pair.visible, pair.infrared)))
+        """The labelled scene, with infrared at its full depth."""
+        scene = self.labelled_scene()
+        return ImagePair(overview(scene, max(scene.size)).visible if self.rig else scene.visible, scene.infrared)
 
 
 def key_of(relative: str) -> str:
@@ -72,6 +96,14 @@ def match_pairs(
             raise TwinbandError(
                 f"{folders[camera][0]}: no {camera} images found ({', '.join(sorted(IMAGE_ENDINGS))}). Check the path."
             )
+    return _paired(files, {camera: folder for camera, (folder, _) in folders.items()})
+
+
+def _paired(
+    files: dict[Camera, dict[str, list[Path]]], folders: dict[Camera, Path]
+) -> tuple[list[PairFiles], dict[str, str]]:
+    if len(files) == 2:
+        files["visible"] = dji.under_thermal_names(files["visible"], files["infrared"])
     pairs, leftovers = [], {}
     for key in sorted(set().union(*files.values())):
         paths = {camera: found.get(key, []) for camera, found in files.items()}
@@ -79,11 +111,10 @@ def match_pairs(
             leftovers[key] = f"{rivals[0]}: shares its name with {rivals[1].name}. Keep one of them."
         elif missing := next((camera for camera, same in paths.items() if not same), None):
             alone = next(same[0] for same in paths.values() if same)
-            leftovers[key] = f"{alone}: has no partner in {folders[missing][0]}. Add it, or move this file away."
+            leftovers[key] = f"{alone}: has no partner in {folders[missing]}. Add it, or move this file away."
         else:
-            pairs.append(
-                PairFiles(key, paths["visible"][0] if visible else None, paths["infrared"][0] if infrared else None)
-            )
+            own = {camera: same[0] for camera, same in paths.items()}
+            pairs.append(PairFiles(key, own.get("visible"), own.get("infrared")))
     if not pairs:
         raise TwinbandError(f"No pairs found. Partners must have the same name. {next(iter(leftovers.values()))}")
     return pairs, leftovers
@@ -105,3 +136,30 @@ def find_pairs(visible: Path | None, infrared: Path | None) -> tuple[list[PairFi
     if visible and infrared and visible.samefile(infrared):
         raise TwinbandError(f"{visible}: given for both cameras. Name each camera's own file.")
     return [PairFiles(key_of(given[-1].name), visible, infrared)], []
+
+
+def find_mixed(source: Path) -> tuple[list[PairFiles], list[str], list[Path]]:
+    """As `find_pairs`, for one path that holds both cameras, and with the places that are read. It is a DJI card's
+    folder, a folder with one for each camera, or four-channel files."""
+    if source.is_dir():
+        children = {each.name.lower(): each for each in sorted(source.iterdir()) if each.is_dir()}
+        own = [
+            next((children[name] for name in CAMERA_FOLDERS[camera] if name in children), None) for camera in CAMERAS
+        ]
+        if any(own):
+            return *find_pairs(*own), list(filter(None, own))
+        files = files_by_key(source, IMAGE_ENDINGS)
+        thermal = {key: paths for key, paths in files.items() if dji.lens(key) == "T"}
+        if thermal:
+            rest = {key: paths for key, paths in files.items() if key not in thermal}
+            sides: dict[Camera, dict[str, list[Path]]] = {"visible": rest, "infrared": thermal}
+            pairs, leftovers = _paired(
+                {key: found for key, found in sides.items() if found}, dict.fromkeys(CAMERAS, source)
+            )
+            return pairs, list(leftovers.values()), [source]
+    pairs, skipped = find_pairs(source, None)
+    if read_header(pairs[0].paths[0], math.inf).bands < 4:
+        raise TwinbandError(
+            f"{source}: cannot tell which camera {pairs[0].paths[0].name} is from. Give --visible, --infrared or both."
+        )
+    return pairs, skipped, [source]

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from itertools import count, takewhile
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,3 +20,9 @@ def ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def in_background(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, made on another thread while the last is in use."""
+    end: Any = object()
+    return takewhile(lambda item: item is not end, ahead(lambda _: next(items, end), count(), threads=1))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, PositiveInt, ValidationError
 
+from twinband.core.arrays import Floats
 from twinband.core.detections import Detections
 from twinband.core.errors import TwinbandError, first_fault
 from twinband.core.pair import Camera
@@ -15,40 +16,42 @@ from twinband.io.text import MAX_JSON_BYTES, read_text
 _Point = tuple[FiniteFloat, FiniteFloat]
 
 
-class _Detection(BaseModel):
+class Detection(BaseModel):
     label: str
     score: FiniteFloat
+    xyxy: tuple[float, float, float, float] | None = None
     corners: tuple[_Point, _Point, _Point, _Point]
 
 
-class _Line(BaseModel):
+class ResultLine(BaseModel):
     name: str
     width: PositiveInt
     height: PositiveInt
     frame: Camera
-    detections: list[_Detection]
+    detections: list[Detection]
 
 
-def result_line(name: str, found: Detections) -> str:
-    columns = (
-        found.labels,
-        found.scores.round(5).tolist(),
-        found.xyxy.round(2).tolist(),
-        found.corners.round(2).tolist(),
+def result_line(name: str, found: Detections, degrees: Floats | None = None, **extras: object) -> str:
+    """`degrees` are the corners' longitudes and latitudes. `extras` that are None are left out."""
+    columns = {
+        "label": found.labels,
+        "score": found.scores.round(5).tolist(),
+        "xyxy": found.xyxy.round(2).tolist(),
+        "corners": found.corners.round(2).tolist(),
+    } | ({} if degrees is None else {"degrees": degrees.round(8).tolist()})
+    detections = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    line = {"name": name, "width": found.size[1], "height": found.size[0], "frame": found.frame}
+    return json.dumps(
+        line | {key: value for key, value in extras.items() if value is not None} | {"detections": detections}
     )
-    detections = [
-        dict(zip(("label", "score", "xyxy", "corners"), row, strict=True)) for row in zip(*columns, strict=True)
-    ]
-    height, width = found.size
-    return json.dumps({"name": name, "width": width, "height": height, "frame": found.frame, "detections": detections})
 
 
 def read_results(path: Path) -> dict[str, Detections]:
     """Each pair's detections, by name. The classes are all the labels that occur, sorted."""
-    lines: dict[str, _Line] = {}
+    lines: dict[str, ResultLine] = {}
     for place, text in enumerate(read_text(path, MAX_JSON_BYTES).split("\n"), start=1):
         try:
-            line = _Line.model_validate_json(text) if text.strip() else None
+            line = ResultLine.model_validate_json(text) if text.strip() else None
         except ValidationError as error:
             raise TwinbandError(f"{path}, line {place}: {first_fault(error)}. Correct or remove that line.") from error
         if line and lines.setdefault(line.name, line) is not line:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,11 @@ from twinband.datasets.names import loose_name
 from twinband.datasets.predictions import read_predictions
 from twinband.datasets.reader import Dataset
 from twinband.geometry.boxes import any_turned, enclosing
-from twinband.inference.detector import DEFAULT_CONFIDENCE, Detector
+from twinband.imaging.scenes import Scene
+from twinband.inference.detector import Detector
+from twinband.inference.search import DEFAULT_CONFIDENCE, Search
 from twinband.io.digests import count_known
+from twinband.io.pairing import PairFiles
 from twinband.metrics.average_precision import SIZES, average_precision
 from twinband.metrics.matching import MATCH_IOU, Match, match
 from twinband.metrics.protocols import PROTOCOLS, Protocol
@@ -42,6 +45,17 @@ class Evaluation:
     """True x detected class. The last row and column are the background."""
     metrics: dict[str, Any]
     """The content of metrics.json."""
+
+
+class Team(NamedTuple):
+    """Processes that share a split out, each pair to one of them."""
+
+    rank: int
+    size: int
+    gather: Callable[[Any], Sequence[Any]]
+
+
+_ALONE = Team(0, 1, lambda own: [own])
 
 
 def renamed(found: Detections, classes: tuple[str, ...]) -> Detections:
@@ -69,22 +83,24 @@ def evaluate(
     split: Split,
     protocol: Protocol = PROTOCOLS["coco"],
     advance: Callable[[], object] = lambda: None,
+    *,
+    read: Callable[[PairFiles], Scene] = PairFiles.labelled_scene,
+    team: Team = _ALONE,
 ) -> Evaluation:
     """Run the detector on the split's own files and score it. Classes are matched by name."""
     require_shared_class(detector.classes, split.classes)
     if detector.spec.boxes == "horizontal":
         split = split.horizontal()
     limit = max(_MOST_DETECTIONS, 2 * max(len(sample.labels.boxes) for sample in split.samples))
-    found, damaged = [], {}
-    for index, outcome in enumerate(
-        detector.predict_files((sample.files for sample in split.samples), LEAST_CONFIDENCE, limit)
-    ):
-        if isinstance(outcome, TwinbandError):
-            damaged[index] = str(outcome)
-        else:
-            found.append(renamed(outcome.found, split.classes))
+    own = split.samples[team.rank :: team.size]
+    outcomes: list[Detections | str] = []
+    for outcome in detector.predict_each((each.files for each in own), read, Search(LEAST_CONFIDENCE, limit=limit)):
+        outcomes.append(str(outcome) if isinstance(outcome, TwinbandError) else renamed(outcome.found, split.classes))
         advance()
-    split = split.without(damaged)
+    shares = team.gather(outcomes)
+    outcomes = [shares[index % team.size][index // team.size] for index in range(len(split.samples))]
+    found = [each for each in outcomes if isinstance(each, Detections)]
+    split = split.without({index: each for index, each in enumerate(outcomes) if isinstance(each, str)})
     result = score(split, found, protocol)
     result.metrics["trained_on"] = count_known((sample.files for sample in split.samples), detector.spec.training_files)
     return result

@@ -8,22 +8,21 @@ from pathlib import Path
 import safetensors
 import safetensors.torch
 import torch
-from pydantic import ValidationError
 from torch import Tensor
 
-from twinband.core.errors import TwinbandError, first_fault
-from twinband.core.spec import FORMAT_VERSION, ModelSpec
+from twinband.core.errors import TwinbandError
+from twinband.core.spec import METADATA_KEY, ModelSpec, stored_spec
 from twinband.io.atomic import write_bytes
 from twinband.nn.build import build_network
 from twinband.nn.network import Network
 
-_KEY = "twinband"
 
-
-def save_weights(path: Path, network: Network, spec: ModelSpec) -> None:
-    """Save what inference needs, atomically."""
+def save_weights(path: Path, network: Network, spec: ModelSpec, half: bool = False) -> None:
+    """Save what inference needs, atomically. With `half`, kernels take half the space; norms keep their range."""
     tensors = {
-        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        name: tensor.detach()
+        .to("cpu", torch.half if half and tensor.ndim > 3 else None)
+        .clone(memory_format=torch.contiguous_format)
         for name, tensor in network.state_dict().items()
         if not name.startswith("auxiliary.")
     }
@@ -32,7 +31,7 @@ def save_weights(path: Path, network: Network, spec: ModelSpec) -> None:
     # One entry, because safetensors orders several at random and equal weights should give equal files.
     described = spec.model_dump(mode="json")
     entry = json.dumps({"spec": described, "sha256": _checksum(described, tensors)})
-    write_bytes(path, safetensors.torch.save(tensors, {_KEY: entry}))
+    write_bytes(path, safetensors.torch.save(tensors, {METADATA_KEY: entry}))
 
 
 def load_weights(path: Path, allow_import: Collection[str] = ()) -> tuple[Network, ModelSpec]:
@@ -44,19 +43,13 @@ def load_weights(path: Path, allow_import: Collection[str] = ()) -> tuple[Networ
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
-            if _KEY not in metadata:
+            if METADATA_KEY not in metadata:
                 raise TwinbandError(f"{path}: not twinband weights. Give the model.safetensors that training wrote.")
             tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
-        entry = json.loads(metadata[_KEY])
-        if entry["spec"]["format_version"] > FORMAT_VERSION:
-            raise TwinbandError(f"{path}: written by a newer twinband. Upgrade twinband to open it.")
+        entry = json.loads(metadata[METADATA_KEY])
+        spec = stored_spec(entry["spec"], path)
         if entry["sha256"] != _checksum(entry["spec"], tensors):
             raise TwinbandError(damaged)
-        spec = ModelSpec.model_validate(entry["spec"])
-    except ValidationError as error:
-        raise TwinbandError(
-            f"{path}: describes a model that is not known here ({first_fault(error)}). Upgrade twinband."
-        ) from error
     except (safetensors.SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
         raise TwinbandError(damaged) from error
     if needed := sorted(spec.architecture.plug_ins - set(allow_import)):

@@ -120,4 +120,6 @@ class Network(nn.Module):
     def _normalised(self, images: Tensor, channels: slice) -> Tensor:
         # Going through height-width-channel order gives even one channel the strides of channels-last.
         pixels = (images[:, channels] - self.mean[channels]) * self.gain[channels]
+        if torch.onnx.is_in_onnx_export():
+            return pixels
         return pixels.permute(0, 2, 3, 1).clone(memory_format=torch.contiguous_format).permute(0, 3, 1, 2)

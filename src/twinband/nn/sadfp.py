@@ -16,6 +16,7 @@ from twinband.core.pair import CAMERAS, Camera
 from twinband.core.spec import STRIDES
 from twinband.nn.layers import Residual
 from twinband.nn.network import CHANNELS, Auxiliary, Features, channel_count
+from twinband.nn.processes import normaliser
 
 _ATTENTION_REDUCTION = 4
 
@@ -119,5 +120,5 @@ class SADFP(Auxiliary):
         for camera, rebuilt in self.pictures(features, images).items():
             error = (rebuilt - images[:, CHANNELS[camera]] / 255).abs().mean(dim=(1, 2, 3))  # (30)
             counted = present[: len(images), CAMERAS.index(camera)]
-            errors.append((error * counted).sum() / counted.sum().clamp(min=1))
+            errors.append((error * counted).sum() / normaliser(counted.sum()))
         return {"reconstruction": self.weight * torch.stack(errors).sum()}  # lambda in (28)

@@ -6,7 +6,14 @@ from torch.nn import functional as F
 
 
 def render(
-    frames: Tensor, sources: Tensor, warps: Tensor, cuts: Tensor, colours: Tensor, size: tuple[int, int]
+    frames: Tensor,
+    sources: Tensor,
+    warps: Tensor,
+    cuts: Tensor,
+    colours: Tensor,
+    noise: Tensor,
+    offsets: Tensor,
+    size: tuple[int, int],
 ) -> Tensor:
     """B x H x W x 4 uint8 frames to B x 4 x `size` float views, as planned by `views.ViewPlanner`."""
     count, height, width, _ = frames.shape
@@ -35,4 +42,18 @@ def render(
     views = F.grid_sample(stack, grid, align_corners=False)
 
     coloured = torch.baddbmm(colours[:, 4, :, None], colours[:, :4].transpose(1, 2), views.flatten(2))
-    return coloured.clamp_(0, 255).view_as(views)
+    views = coloured.view_as(views)
+    if offsets.numel():
+        views[:, :3] = _moved(views[:, :3], offsets)
+    if noise.numel():
+        views += noise.tile(*(-(-side // noise.shape[-1]) for side in size))[..., : size[0], : size[1]]
+    return views.clamp_(0, 255)
+
+
+def _moved(images: Tensor, offsets: Tensor) -> Tensor:
+    """B x C x H x W images moved by B x 2 whole pixels, right and down. The edges are repeated."""
+    for axis, offset in zip((3, 2), offsets.unbind(1), strict=True):
+        side = images.shape[axis]
+        places = (torch.arange(side, device=images.device) - offset[:, None]).clamp(0, side - 1)
+        images = images.gather(axis, places[:, None].unsqueeze(5 - axis).expand_as(images))
+    return images

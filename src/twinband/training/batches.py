@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from twinband.io.prefetch import ahead
+from twinband.nn import processes
 from twinband.training.cache import Cache
 from twinband.training.frames import Frames
 from twinband.training.settings import Settings
@@ -20,7 +21,8 @@ class Batches:
         self.settings, self.device = settings, device
         self.frames = Frames(cache, device, settings.memory)
         self.planner = ViewPlanner(cache.split, cache.canvas, settings)
-        self.pairs_per_step = settings.batch * settings.accumulate
+        self._rank, self._processes = processes.rank(), processes.count()
+        self.pairs_per_step = settings.batch * settings.accumulate * self._processes
         self.steps_per_epoch = math.ceil(len(cache.split.samples) / self.pairs_per_step)
         self.steps = settings.epochs * self.steps_per_epoch
 
@@ -42,9 +44,9 @@ class Batches:
         order = np.random.default_rng([settings.seed, 0, epoch]).permutation(len(self.planner.frames))
         # An epoch's last step is filled up from its start, so that every step has the same shape.
         rows = order.take(place * self.pairs_per_step + np.arange(self.pairs_per_step), mode="wrap")
-        rng = np.random.default_rng([settings.seed, 1, step])
+        rng = np.random.default_rng([settings.seed, 1, step, *([self._rank] if self._rank else [])])
         drawn = []
-        for batch in rows.reshape(settings.accumulate, settings.batch):
+        for batch in rows.reshape(self._processes, settings.accumulate, settings.batch)[self._rank]:
             views = self.planner.draw(batch, rng, self._finishing(step))
             tensors = [self.frames.fetch(batch), *map(torch.from_numpy, views)]
             drawn.append([tensor.pin_memory() for tensor in tensors] if self.device.type == "cuda" else tensors)

@@ -17,12 +17,12 @@ from twinband.core.arrays import Bytes
 from twinband.core.errors import TwinbandError
 from twinband.core.spec import InfraredScaling
 from twinband.datasets.dataset import Sample, Split
-from twinband.imaging.prepare import prepare
+from twinband.imaging.scenes import prepare
 from twinband.io.atomic import replacing, write_json
 from twinband.io.digests import file_digests
 from twinband.io.prefetch import ahead
 
-_PREPARATION_VERSION = 1
+_PREPARATION_VERSION = 2
 """Raise this when reading or preparing an image gives other pixels than before."""
 _DEFAULT_CAP_GB = 64
 _SPARE_BYTES = 200_000_000
@@ -73,7 +73,7 @@ def _key(split: Split, canvas: tuple[int, int], scaling: InfraredScaling) -> str
         for path in (sample.files.visible, sample.files.infrared):
             stat = path.stat() if path else None
             identity = path and stat and (str(path.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-            digest.update(ascii((identity, sample.files.border)).encode())
+            digest.update(ascii((identity, sample.files.border, sample.files.rig, sample.files.black_hot)).encode())
     return digest.hexdigest()[:32]
 
 
@@ -82,7 +82,7 @@ def _decode(
 ) -> dict[str, Any]:
     def decode(sample: Sample) -> tuple[Bytes, list[str]] | str:
         try:
-            return prepare(sample.files.read(), canvas, scaling), file_digests(sample.files)
+            return prepare(sample.files.labelled_scene(), canvas, scaling), file_digests(sample.files)
         except TwinbandError as error:
             return str(error)
 

@@ -32,7 +32,7 @@ def settle(recipe: Recipe, training: Split, overhead: bool = False) -> tuple[Mod
 
     parts: dict[str, Any] = {}
     cameras = [camera for camera in CAMERAS if any(getattr(sample.files, camera) for sample in samples)]
-    if design.cameras == "both" and len(cameras) == 1:
+    if design.cameras == "both" and len(cameras) == 1 and not settings.weights:
         parts["cameras"] = cameras[0]
         log.warning("The data has only the %s camera, so the model gets one stream.", cameras[0])
     if design.finest == "auto":
@@ -54,6 +54,7 @@ def settle(recipe: Recipe, training: Split, overhead: bool = False) -> tuple[Mod
         name=recipe.name,
         classes=training.classes,
         size=padded_size((height, width)),
+        source_side=round(usual),
         infrared_scaling=settings.infrared_scaling,
         boxes=boxes,
         architecture=design.model_copy(update=parts),

@@ -10,6 +10,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from twinband.core.errors import TwinbandError
 from twinband.io.progress import Progress
+from twinband.nn import processes
 from twinband.nn.network import Network
 from twinband.training.allocator import keep_freed_memory
 from twinband.training.batches import Batches
@@ -29,18 +30,20 @@ def fit(
     settings, on_gpu = step.settings, step.device.type == "cuda"
     first, seconds = 0, 0.0
     history: list[Epoch] = []
-    if state := folder.load_state():
+    if state := processes.by_first(folder.load_state):
         step.load_state_dict(state["step"])
         first, seconds, history = state["done"], state["seconds"], state["history"]
-    folder.write_log(history)
+    writer = processes.rank() == 0
+    if writer:
+        folder.write_log(history)
     if not on_gpu:
         keep_freed_memory()
-    graphed = on_gpu and settings.cuda_graph and step.network.head.fixed_shapes
+    graphed = on_gpu and settings.cuda_graph and step.network.head.fixed_shapes and processes.count() == 1
 
     with (
         torch.cuda.device(step.device) if on_gpu else nullcontext(),
         torch.backends.cudnn.flags(enabled=True, benchmark=True),
-        SummaryWriter(folder.tensorboard, purge_step=len(history) + 1) as board,
+        SummaryWriter(folder.tensorboard, purge_step=len(history) + 1) if writer else nullcontext() as board,
         progress.task("Training", batches.steps, first) as task,
     ):
         run = GraphedStep(step) if graphed else step
@@ -49,7 +52,7 @@ def fit(
             rate = rate_at(number, batches.steps, settings)
             step.optimizer.rate.fill_(rate)
             if not graphed:  # For parts that draw at random, such as a two-stage head's sampler.
-                torch.manual_seed(settings.seed * batches.steps + number)
+                torch.manual_seed((settings.seed * batches.steps + number) * processes.count() + processes.rank())
             run(batch, size)
             task.advance()
 
@@ -63,11 +66,12 @@ def fit(
                 if settings.val_every and epoch["epoch"] % settings.val_every == 0 and epoch["epoch"] < settings.epochs:
                     epoch |= validate(step.average)
                 history.append(epoch)
-                _record(epoch, folder, board)
+                if board:
+                    _record(epoch, folder, board)
                 scores = f", AP50 {epoch['AP50']:.3f}" if "AP50" in epoch else ""
                 task.note(f"epoch {epoch['epoch']}/{settings.epochs}, loss {epoch['loss']:.3f}{scores}")
                 seconds, mark = 0.0, time.monotonic()
-            if time.monotonic() - saved >= settings.save_seconds or number + 1 == batches.steps:
+            if writer and (time.monotonic() - saved >= settings.save_seconds or number + 1 == batches.steps):
                 spent = seconds + time.monotonic() - mark
                 folder.save_state({"step": step.state_dict(), "done": number + 1, "seconds": spent, "history": history})
                 saved = time.monotonic()

@@ -67,6 +67,8 @@ class RunFolder:
             raise TwinbandError(
                 f"{self.description}: written by a newer twinband, or by another tool. Upgrade twinband."
             )
+        if (count := before.get("processes", 1)) != now["processes"]:
+            raise TwinbandError(f"{self.path}: began with {count} processes. Resume it with as many.")
         if before["data"] != now["data"]:
             raise TwinbandError(
                 f"{self.path}: the images, labels or size differ from those that this run began with. "

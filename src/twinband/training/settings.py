@@ -31,6 +31,7 @@ class Settings(BaseModel):
     holdout: Spread = 0
     protocol: str = "coco"
 
+    weights: Path | None = None
     pretrained: bool | Path = True
     freeze: int = Field(1, ge=0, le=4)
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
@@ -46,6 +47,7 @@ class Settings(BaseModel):
     mosaic: Share = 0.75
     finish: Share = 0.1
     scale: Spread = 0.4
+    zoom: Share = 0
     translate: Share = 0.1
     flip: Share = 0.5
     flip_vertical: Share | None = None
@@ -54,6 +56,9 @@ class Settings(BaseModel):
     saturation: Spread = 0.5
     brightness: Spread = 0.4
     infrared_contrast: Spread = 0.3
+    infrared_inversion: Share = 0
+    noise: float = Field(0, ge=0, le=64)
+    offset: int = Field(0, ge=0, le=256)
     camera_dropout: Share = 0.12
 
     precision: Literal["auto", "bf16", "float32"] = "auto"

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from twinband.nn import processes
 from twinband.nn.devices import has_bf16
 from twinband.nn.folding import folded
 from twinband.nn.heads.base import Targets
@@ -51,13 +52,15 @@ class Step:
         gradients = self.optimizer.gradients
         torch._foreach_zero_(gradients)
         terms: dict[str, Tensor] = {}
-        for frames, sources, warps, cuts, colours, present, boxes, labels in batches:
-            images = render(frames, sources, warps, cuts, colours, size)
+        for frames, sources, warps, cuts, colours, noise, offsets, present, boxes, labels in batches:
+            images = render(frames, sources, warps, cuts, colours, noise, offsets, size)
             with torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
                 losses = self.network.losses(images, present, Targets(boxes, labels))
             (torch.stack(list(losses.values())).sum() / len(batches)).backward()
             terms = {name: terms.get(name, 0) + loss.detach() / len(batches) for name, loss in losses.items()}
 
+        # Every process then holds the same values, so all of them take or skip the step together.
+        processes.average([*gradients, *self._statistics, *terms.values()])
         with torch.no_grad():
             norm = torch.nn.utils.clip_grad_norm_(self.optimizer.parameters, _MAX_GRADIENT_NORM, foreach=True)
             updated = self._flat_statistics()

@@ -17,7 +17,7 @@ from twinband.geometry.boxes import from_corners, from_xyxy, rescale, to_corners
 from twinband.geometry.overlap import area, intersection
 from twinband.imaging.prepare import fitted_size, padded_size
 from twinband.nn.heads.base import IGNORED, PADDING
-from twinband.training.photometry import draw_colours
+from twinband.training.photometry import draw_colours, draw_noise, with_stand_ins
 from twinband.training.settings import Settings
 
 _AIMED = 0.7
@@ -28,6 +28,7 @@ _LEAST_VISIBLE_ORIENTED = 0.6
 """A turned box cannot be cut to the tile, so more of it must show."""
 _LEAST_SIDE = 2.0
 _LEAST_SLOTS = 32
+_MOST_ZOOM = 3.0
 
 
 class Views(NamedTuple):
@@ -39,6 +40,10 @@ class Views(NamedTuple):
     """B x 2: x and y of the point where the tiles meet."""
     colours: Array
     """B x 5 x 4: a matrix and an offset on the four channels."""
+    noise: Array
+    """B x 4 x side x side, or empty."""
+    offsets: Array
+    """B x 2, or B x 0: how far the visible image is moved against the infrared one, in whole pixels."""
     present: Array
     """B x 2."""
     boxes: Array
@@ -95,14 +100,22 @@ class ViewPlanner:
 
         maps = np.concatenate([linear, shift], axis=-1)
         boxes, labels = _targets(frames, sources, maps, np.concatenate([low, high], axis=-1), self.oriented)
-        arrays = np.concatenate([inverse, -inverse @ shift], axis=-1), cuts, draw_colours(count, settings, rng)
+        arrays = (
+            np.concatenate([inverse, -inverse @ shift], axis=-1),
+            cuts,
+            with_stand_ins(draw_colours(count, settings, rng), present),
+        )
         warps, cuts, colours = (array.astype(np.float32) for array in arrays)
-        return Views(sources, warps, cuts, colours, _drop_cameras(present, settings.camera_dropout, rng), boxes, labels)
+        present = _drop_cameras(present, settings.camera_dropout, rng)
+        noise, offsets = draw_noise(count, settings, rng).astype(np.float32), _draw_offsets(present, settings, rng)
+        return Views(sources, warps, cuts, colours, noise, offsets, present, boxes, labels)
 
     def _draw_linear(self, shape: tuple[int, int], rng: Generator, finishing: bool) -> Floats:
         """... x 2 x 2: scale, flips and rotation, from a frame to the view."""
         spread = self.settings.scale / (2 if finishing else 1)
         scale = rng.uniform(1 - spread, 1 + spread, shape)
+        if self.settings.zoom and not finishing:
+            scale *= np.where(rng.random(shape) < self.settings.zoom, _MOST_ZOOM ** rng.random(shape), 1)
         mirror = np.where(rng.random(shape) < self.settings.flip, -1, 1)
         linear = np.stack([scale * mirror, scale], axis=-1)[..., None] * np.eye(2)
         if self.settings.flip_vertical:
@@ -147,6 +160,14 @@ def _drop_cameras(present: Bools, chance: float, rng: Generator) -> Bools:
     """Hide one of the two cameras in some views. A view never loses its only one."""
     dropped = (rng.random(len(present)) < chance) & present.all(axis=1)
     return present & ~(dropped[:, None] & (rng.integers(2, size=len(present))[:, None] == np.arange(2)))
+
+
+def _draw_offsets(present: Bools, settings: Settings, rng: Generator) -> Ints:
+    """For half of the views that have both cameras. The boxes stay with the infrared image."""
+    if not settings.offset:
+        return np.zeros((len(present), 0), np.int64)
+    moved = present.all(axis=1) & (rng.random(len(present)) < 0.5)
+    return rng.integers(-settings.offset, settings.offset + 1, (len(present), 2)) * moved[:, None]
 
 
 def _targets(

@@ -1,5 +1,8 @@
 """DCCCNet's multimodal high-order interaction (MHI), eq. 8-19. docs/dcccnet.md gives the departures."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -12,9 +15,32 @@ def correlate(a: Tensor, b: Tensor) -> Tensor:
 
     Always float32: in half precision the transform overflows, and takes only powers of two.
     """
+    if torch.onnx.is_in_onnx_export():
+        return correlate_by_matrices(a, b)
     with torch.autocast(a.device.type, enabled=False):
         first, second = (torch.fft.rfft2(each.float().contiguous(), norm="ortho") for each in (a, b))
         return torch.fft.irfft2(first * second.conj(), s=a.shape[-2:], norm="ortho")
+
+
+def correlate_by_matrices(a: Tensor, b: Tensor) -> Tensor:
+    """The same through real matrix products, which ONNX runtimes compute far faster than their own transforms."""
+    height, width = map(int, a.shape[-2:])
+    rows = np.fft.fft(np.eye(height), norm="ortho")
+    columns = np.fft.rfft(np.eye(width), norm="ortho")
+    half = columns.shape[1]
+    back = [np.fft.irfft(unit * np.eye(half), width, norm="ortho") for unit in (1, 1j)]
+    cos, sin, across, home = (
+        torch.tensor(matrix, dtype=a.dtype)
+        for matrix in (rows.real, rows.imag, np.hstack([columns.real, columns.imag]), np.vstack(back))
+    )
+
+    def down(parts: Sequence[Tensor], sin: Tensor) -> tuple[Tensor, Tensor]:
+        real, imaginary = parts
+        return real @ cos - imaginary @ sin, real @ sin + imaginary @ cos
+
+    # With the map turned, every product has a constant on its right, and runs as one large one.
+    (p, q), (r, s) = (down((each @ across).mT.split(half, dim=-2), sin) for each in (a, b))
+    return torch.cat(down((p * r + q * s, q * r - p * s), -sin), dim=-2).mT @ home
 
 
 class SpatialInteraction(nn.Module):

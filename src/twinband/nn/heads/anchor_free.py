@@ -4,7 +4,7 @@ For oriented boxes it adds a vector at twice the box's angle, which has no wrap 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import torch
 from pydantic import PositiveInt
@@ -15,6 +15,7 @@ from twinband.nn.heads.assignment import assign, pick
 from twinband.nn.heads.base import Head, HeadInputs, Targets, best_candidates, cell_centres, ignored_cells
 from twinband.nn.heads.overlap import direction_loss, giou, iou, probiou
 from twinband.nn.layers import ConvNorm
+from twinband.nn.processes import normaliser
 
 _PRIOR = 0.005
 _BOX_WEIGHT, _L1_WEIGHT, _ANGLE_WEIGHT = 7.5, 2.0, 1.0
@@ -35,6 +36,9 @@ class AnchorFreeHead(Head):
         self.output = nn.Conv2d(width, len(bias), 1)
         nn.init.normal_(self.output.weight, std=0.01)
         self.output.bias = nn.Parameter(torch.tensor(bias))
+
+    def output_rows(self, classes: Sequence[str]) -> dict[str, list[Hashable]]:
+        return {"output": [*classes, *range(6 if self.oriented else 4)]}
 
     def forward(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """B x A x 5 boxes (then 2 for the vector, if oriented) and B x A x classes logits, over all levels' cells."""
@@ -64,7 +68,7 @@ class AnchorFreeHead(Head):
         shapes = [level.shape[2:] for level in features]
         with torch.autocast(boxes.device.type, enabled=False):
             cells, quality = assign(boxes, logits, targets, shapes, self.strides, probiou if self.oriented else iou)
-            total = quality.sum().clamp(min=1)
+            total = normaliser(quality.sum())
 
             entries = cells * self.classes + targets.labels.clamp(min=0)[..., None]
             wanted = (

@@ -1,7 +1,7 @@
 """The three-anchor head of YOLOv5, with the loss of DCCCNet's eq. 29. Written from their published descriptions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from twinband.core.arrays import Floats
 from twinband.nn.heads.assignment import pick
 from twinband.nn.heads.base import Head, HeadInputs, Targets, best_candidates, cell_centres, ignored_cells
 from twinband.nn.heads.overlap import ciou
+from twinband.nn.processes import normaliser
 
 _PER_LEVEL = 3
 _REACH = 4.0
@@ -61,6 +62,10 @@ class AnchorHead(Head):
     def fit(self, sizes: Floats) -> None:
         self.anchors.copy_(torch.from_numpy(fit_anchors(sizes, self.anchors.numel() // 2)).view_as(self.anchors))
 
+    def output_rows(self, classes: Sequence[str]) -> dict[str, list[Hashable]]:
+        rows: list[Hashable] = [(anchor, each) for anchor in range(_PER_LEVEL) for each in (*range(5), *classes)]
+        return {f"outputs.{level}": rows for level in range(len(self.outputs))}
+
     def _level(self, index: int, features: Tensor) -> Tensor:
         """B x (H x W x 3) x (6 + classes), in float32: a box, its objectness logit and its class logits."""
         raw = self.outputs[index](features).float().permute(0, 2, 3, 1).unflatten(-1, (_PER_LEVEL, -1))
@@ -83,7 +88,7 @@ class AnchorHead(Head):
                 levels, features, self.strides, self._fitting(targets).unbind(2), strict=True
             ):
                 places, used = _places(targets, fits, level.shape[2:], stride)
-                chosen, count = pick(rows, places), used.sum().clamp(min=1)
+                chosen, count = pick(rows, places), normaliser(used.sum())
                 overlap = ciou(chosen[..., :5], targets.boxes[:, :, None])
                 terms["box"].append(((1 - overlap) * used).sum() / count)
                 errors = F.binary_cross_entropy_with_logits(

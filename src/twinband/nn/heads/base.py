@@ -1,6 +1,6 @@
 """What a network needs from a head, and the pieces that dense heads share."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -43,6 +43,10 @@ class Head(nn.Module):
     def fit(self, sizes: Floats) -> None:
         """Adapt to the training boxes' N x 2 widths and heights, before training."""
 
+    def output_rows(self, classes: Sequence[str]) -> dict[str, list[Hashable]]:
+        """For each layer whose size depends on the classes, what each of its outputs means."""
+        raise NotImplementedError
+
     def detect(self, features: Sequence[Tensor]) -> Tensor:
         """B x K x 7 candidates: a box in input pixels, its score and its class id. Overlaps are not yet removed."""
         raise NotImplementedError
@@ -55,7 +59,7 @@ class Head(nn.Module):
 def best_candidates(boxes: Tensor, scores: Tensor) -> Tensor:
     """From B x A x 5 boxes and B x A x classes scores. Larger inputs keep more, for they hold more objects."""
     _, places, classes = scores.shape
-    top, index = scores.flatten(1).topk(min(places * classes, max(_LEAST_CANDIDATES, places // 2)))
+    top, index = scores.flatten(1).topk(torch.sym_min(places * classes, torch.sym_max(_LEAST_CANDIDATES, places // 2)))
     chosen = boxes.gather(1, (index // classes)[..., None].expand(-1, -1, boxes.shape[-1]))
     return torch.cat([chosen, top[..., None], (index % classes)[..., None].to(top.dtype)], dim=-1)
 

@@ -1,6 +1,6 @@
 """torchvision's region proposal network and RoI heads, behind our head interface."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
@@ -52,12 +52,20 @@ class FasterRCNNHead(Head):
         )
         self.rpn, self.roi_heads = detector.rpn, detector.roi_heads
 
+    def output_rows(self, classes: Sequence[str]) -> dict[str, list[Hashable]]:
+        kinds: list[Hashable] = [None, *classes]  # The first is the background.
+        return {
+            "roi_heads.box_predictor.cls_score": kinds,
+            "roi_heads.box_predictor.bbox_pred": [(kind, side) for kind in kinds for side in range(4)],
+        }
+
     def detect(self, features: Sequence[Tensor]) -> Tensor:
         rows = []
         for found in self._run(features, None)[0]:
             boxes = F.pad(box_convert(found["boxes"].float(), "xyxy", "cxcywh"), (0, 1))
-            table = torch.cat([boxes, found["scores"][:, None], found["labels"][:, None] - 1], dim=1)
-            rows.append(F.pad(table, (0, 0, 0, self.roi_heads.detections_per_img - len(table))))
+            table = torch.cat([boxes, found["scores"][:, None], found["labels"][:, None].float() - 1], dim=1)
+            most = self.roi_heads.detections_per_img
+            rows.append(F.pad(table, (0, 0, 0, most))[:most])
         return torch.stack(rows)
 
     def loss(self, features: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
@@ -71,9 +79,11 @@ class FasterRCNNHead(Head):
     def _run(
         self, features: Sequence[Tensor], objects: list[dict[str, Tensor]] | None
     ) -> tuple[list[dict[str, Tensor]], dict[str, Tensor]]:
-        count, _, rows, columns = features[0].shape
+        count, _, rows, columns = map(int, features[0].shape)
         size = rows * self.strides[0], columns * self.strides[0]
-        images = ImageList(features[0].new_empty(count, 0, *size), [size] * count)
+        # Only its shape is read. When it is traced, torchvision wants the sizes as tensors.
+        sides: Any = tuple(map(torch.tensor, size)) if torch.jit.is_tracing() else size  # type: ignore[attr-defined]
+        images = ImageList(features[0].new_zeros(1).expand(count, 1, *size), [sides] * count)
         # Anchors take the maps' type, and bfloat16 cannot hold their coordinates.
         maps = {str(stride): level.float() for stride, level in zip(self.strides, features, strict=True)}
         with torch.autocast(features[0].device.type, enabled=False):

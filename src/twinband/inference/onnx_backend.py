@@ -1,0 +1,84 @@
+"""Running an exported network with ONNX Runtime, which needs no PyTorch."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from twinband.core.arrays import Bools, Bytes, Floats
+from twinband.core.errors import TwinbandError, unknown
+from twinband.core.spec import METADATA_KEY, stored_spec
+from twinband.inference.detector import Detector
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+_CPU = "CPUExecutionProvider"
+_ONLY_FATAL = 4
+
+
+class OnnxBackend:
+    def __init__(self, session: Any) -> None:
+        self.session = session
+        height, width = session.get_inputs()[0].shape[1:3]
+        self.canvas = (height, width) if isinstance(height, int) else None
+        self._names = [each.name for each in session.get_inputs()]
+
+    def __call__(self, images: Bytes, present: Bools) -> Floats:
+        inputs = (
+            dict(zip(self._names, (each[None], flags[None]), strict=False))
+            for each, flags in zip(images, present, strict=True)
+        )
+        return np.concatenate([self.session.run(None, each)[0] for each in inputs])
+
+
+def open_session(model: bytes, provider: str | None = None, device: str | None = None) -> Any:
+    """From bytes, so that a file cannot name further files. OMP_NUM_THREADS caps the threads, as it does PyTorch's."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _ONLY_FATAL
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else joblib.cpu_count()
+    # Threads that spin between runs would take the cores from those that decode.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    name, settings = _provider(provider, device)
+    session = onnxruntime.InferenceSession(
+        model, options, providers=[(name, settings), *([_CPU] if name != _CPU else [])]
+    )
+    if name not in session.get_providers():
+        raise TwinbandError(f"ONNX Runtime could not start {name}. Check its libraries, or choose another provider.")
+    return session
+
+
+def load_onnx(path: Path, provider: str | None = None, device: str | None = None) -> Detector:
+    if not path.is_file():
+        raise TwinbandError(f"{path}: no such file. Give the file that `twinband export` wrote.")
+    try:
+        session = open_session(path.read_bytes(), provider, device)
+        metadata = session.get_modelmeta().custom_metadata_map
+        if METADATA_KEY not in metadata:
+            raise TwinbandError(f"{path}: not a twinband model. Give the file that `twinband export` wrote.")
+        spec = stored_spec(json.loads(metadata[METADATA_KEY])["spec"], path)
+    except TwinbandError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        raise TwinbandError(f"{path}: damaged, or not an ONNX file. Export it again.") from error
+    backend = OnnxBackend(session)
+    return Detector(backend, spec, backend.canvas, file=path)
+
+
+def _provider(provider: str | None, device: str | None) -> tuple[str, dict[str, str]]:
+    """By its full name or its short one, such as `openvino`."""
+    kind, _, index = (device or "cpu").lower().partition(":")
+    kind, index = ("cuda", kind) if kind.isdecimal() else (kind, index)
+    available = {name.lower().removesuffix("executionprovider"): name for name in onnxruntime.get_available_providers()}
+    available.pop("azure", None)  # It calls a remote service.
+    wanted = (provider or kind).lower().removesuffix("executionprovider")
+    if wanted not in available:
+        raise TwinbandError(
+            f"{unknown('execution provider', provider or kind, available)} "
+            "Others come with other builds of ONNX Runtime, such as onnxruntime-gpu."
+        )
+    return available[wanted], {"device_id": index} if index else {}

@@ -1,0 +1,150 @@
+"""Making a rig from a user's footage or points, and finding out whether footage needs one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinband.core.arrays import Bytes, Floats
+from twinband.core.errors import TwinbandError
+from twinband.core.pair import Window
+from twinband.datasets.formats.base import numbers
+from twinband.imaging.alignment import LEAST_QUALITY, estimate_rig, identity_rig, other_view, rig_from_points, same_view
+from twinband.imaging.drawing import as_picture, side_by_side
+from twinband.imaging.prepare import fitted_size, resize
+from twinband.imaging.rig import Rig
+from twinband.imaging.scaling import scale_infrared
+from twinband.inference.footage import Shot, is_orthophoto
+from twinband.io.atomic import write_bytes, write_json
+from twinband.io.images import encode_jpeg
+from twinband.io.text import read_text
+
+USED_PAIRS = 12
+_LARGEST_SIDES = (2048, 640)
+_LEAST_POINTS, _MOST_POINTS = 4, 10_000
+_LEAST_SPREAD = 0.05
+_OVERLAYS = 3
+
+
+class Examples(NamedTuple):
+    """8-bit pairs that were taken at the same two sizes, shrunk if they are large."""
+
+    pairs: list[tuple[Bytes, Bytes]]
+    sizes: Rig
+    name: str
+
+    @property
+    def plainly_aligned(self) -> bool:
+        return self.sizes.visible_size == self.sizes.infrared_size and same_view(self.pairs)
+
+
+def read_examples(shots: Iterable[Shot], strict: bool = False) -> Examples | None:
+    """Those of the commonest sizes. Unless `strict`, footage of which nothing can be read gives None."""
+    found, failure = [], None
+    for shot in shots:
+        try:
+            visible, infrared = (None, None) if is_orthophoto(shot) and not strict else shot.images()
+        except TwinbandError as error:
+            failure = error
+            continue
+        if visible is not None and infrared is not None:
+            images = zip((visible, scale_infrared(infrared)), _LARGEST_SIDES, strict=True)
+            small = tuple(
+                resize(each, fitted_size(each.shape[:2], min(side, max(each.shape[:2])))) for each, side in images
+            )
+            found.append(((visible.shape[:2], infrared.shape), (small[0], small[1]), shot.name))
+    if not found:
+        if strict:
+            raise failure or TwinbandError("Aligning needs both cameras. Give --visible and --infrared.")
+        return None
+    sizes = Counter(each[0] for each in found).most_common(1)[0][0]
+    alike = [each for each in found if each[0] == sizes]
+    return Examples([each[1] for each in alike], identity_rig(*sizes), alike[0][2])
+
+
+def needed_rig(examples: Examples) -> Rig | None:
+    """None for pairs that are aligned already. Pairs of two sizes that cannot be aligned are refused."""
+    sizes = examples.sizes
+    if sizes.visible_size == sizes.infrared_size:
+        return None if examples.plainly_aligned else other_view(examples.pairs, sizes)
+    try:
+        return fit_to_images(examples)
+    except TwinbandError as error:
+        raise TwinbandError(
+            "The visible images are {} x {} and the infrared ones {} x {}. ".format(
+                *sizes.visible_size, *sizes.infrared_size
+            )
+            + f"{error} Then give the result as --rig."
+        ) from error
+
+
+def fit_to_images(examples: Examples) -> Rig:
+    rig = estimate_rig(examples.pairs, examples.sizes)
+    if (rig.quality or 0) < LEAST_QUALITY:
+        raise TwinbandError(
+            f"No mapping fits the {len(examples.pairs)} pairs from {examples.name} on: the best has a quality of "
+            f"{rig.quality:.2f}, and {LEAST_QUALITY} is needed. Run `twinband align` on about ten pairs of different, "
+            "well-lit scenes, or with --points."
+        )
+    return rig
+
+
+def fit_to_points(examples: Examples, path: Path) -> Rig:
+    infrared, visible = _read_points(path)
+    for points, size in ((infrared, examples.sizes.infrared_size), (visible, examples.sizes.visible_size)):
+        if (np.abs(points / size - 0.5) > 0.55).any():
+            raise TwinbandError(
+                f"{path}: a point lies outside its {size[0]} x {size[1]} image. The columns are infrared x and y, then "
+                "visible x and y, in pixels."
+            )
+        if np.linalg.svd(points / size - (points / size).mean(axis=0))[1][-1] / len(points) ** 0.5 < _LEAST_SPREAD:
+            raise TwinbandError(f"{path}: the points lie close together or on a line. Add some near the corners.")
+    rig = rig_from_points(examples.sizes, infrared, visible)
+    if (rig.quality or 0) < LEAST_QUALITY:
+        worst = np.linalg.norm(rig.visible_to_infrared(visible) - infrared, axis=1).argmax() + 1
+        raise TwinbandError(f"{path}: no mapping fits these points. Check point {worst}, which fits worst.")
+    return rig
+
+
+def save_rig(path: Path, rig: Rig, examples: Examples) -> Path:
+    """Also writes the overlay, whose path is returned: visible, infrared, and infrared's edges on visible."""
+    rows = []
+    for visible, infrared in examples.pairs[:: -(-len(examples.pairs) // _OVERLAYS)]:
+        size = infrared.shape[0], infrared.shape[1]
+        warped = rig.warped("infrared", visible, Window.whole(rig.size("infrared")), size)[0]
+        both = cv2.convertScaleAbs(np.sqrt(warped / 255), alpha=255)
+        both[cv2.Canny(cv2.GaussianBlur(infrared, (0, 0), 1.5), 25, 60) > 0] = (255, 60, 0)
+        rows.append(side_by_side([warped, as_picture(infrared, size), np.asarray(both, np.uint8)]))
+    write_bytes(overlay_path(path), encode_jpeg(np.vstack(rows)))
+    write_json(path, rig.model_dump(mode="json"))
+    return overlay_path(path)
+
+
+def overlay_path(path: Path) -> Path:
+    return path.with_name(f"{path.stem}-overlay.jpg")
+
+
+def _read_points(path: Path) -> tuple[Floats, Floats]:
+    """Four numbers a line, as a spreadsheet or an editor saves them. A first line of words is a heading."""
+    rows: list[list[float]] = []
+    lines = [(place, line.strip()) for place, line in enumerate(read_text(path).splitlines(), start=1)]
+    lines = [(place, line) for place, line in lines if line.strip(",; \t") and line[0] != "#"]
+    for place, line in lines:
+        if line.lower().startswith("sep="):
+            continue
+        # Spreadsheets that write decimal commas part their cells with semicolons or tabs.
+        fields = re.findall(r"[^\s,;\"]+", line.replace(",", ".") if re.search(r";|\d\t\d", line) else line)
+        with suppress(ValueError):
+            if len(values := numbers(fields)) == 4:
+                rows.append(values)
+                continue
+        if rows or not any(map(str.isalpha, fields[0] if fields else "")):
+            raise TwinbandError(f"{path}, line {place}: expected infrared x and y, then visible x and y. Correct it.")
+    if not _LEAST_POINTS <= len(rows) <= _MOST_POINTS:
+        raise TwinbandError(f"{path}: has {len(rows)} points. Give from {_LEAST_POINTS} to {_MOST_POINTS:,}.")
+    return np.array(rows)[:, :2], np.array(rows)[:, 2:]

@@ -1,0 +1,66 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+import twinband
+from twinband import TwinbandError
+from twinband.imaging.scaling import SteadyLevels
+
+
+def clock(path, rate, seconds, start=0):
+    """A video of a spot that moves 40 pixels a second."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate, (160, 120))
+    for number in range(round(rate * seconds)):
+        frame, left = np.zeros((120, 160, 3), np.uint8), round(40 * (start + number / rate))
+        frame[40:60, left : left + 20] = 255
+        writer.write(frame)
+    writer.release()
+    return path
+
+
+def left_of(image):
+    return np.flatnonzero(image[50, :, 0] > 127)[0]
+
+
+@pytest.mark.parametrize(("visible_rate", "infrared_rate"), [(30, 9), (10, 25)])
+def test_frames_are_matched_by_time_and_the_longer_video_goes_on(tmp_path, visible_rate, infrared_rate):
+    paths = clock(tmp_path / "v.avi", visible_rate, 3), clock(tmp_path / "i.avi", infrared_rate, 1, start=1)
+    frames = list(twinband.read_video(*paths, offset=1))
+    both = [frame for frame in frames if frame.infrared is not None]
+    assert len(both) == infrared_rate
+    assert max(abs(left_of(frame.visible) - left_of(frame.infrared)) for frame in both) <= 20 / visible_rate + 1
+    times = [frame.time for frame in frames]
+    assert times == sorted(times)
+    assert (times[0], times[-1]) == pytest.approx((-1, 2), abs=0.11)
+
+
+def test_predict_writes_a_line_for_each_frame_and_a_video(spots, tmp_path):
+    paths = {"visible": clock(tmp_path / "v.avi", 20, 1), "infrared": clock(tmp_path / "i.avi", 10, 1)}
+    result = twinband.predict(**paths, weights=spots(), out=tmp_path / "out")
+    lines = [json.loads(line) for line in result.detections.read_text().splitlines()]
+    assert [(line["name"], line["time"]) for line in lines[:2]] == [("i/000000", 0), ("i/000001", 0.1)]
+    assert cv2.VideoCapture(tmp_path / "out/annotated.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == len(lines) == 10
+    streamed = [found.xyxy[0] for _, found in spots().stream(twinband.read_video(**paths))]
+    np.testing.assert_allclose(streamed, [line["detections"][0]["xyxy"] for line in lines])
+
+
+def test_a_cut_video_keeps_the_results_so_far_and_names_the_place(spots, tmp_path):
+    path = clock(tmp_path / "i.avi", 20, 3)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    result = twinband.predict(infrared=path, weights=spots(), out=tmp_path / "out", pictures=False)
+    assert 10 < result.pairs < 40
+    assert f"cut short after frame {result.pairs} of 60" in result.skipped[0]
+    path.write_bytes(b"no video")
+    with pytest.raises(TwinbandError, match="not a video"):
+        twinband.predict(infrared=path, weights=spots(), out=tmp_path / "other")
+
+
+def test_levels_follow_a_hot_object_slowly_and_a_recalibration_at_once():
+    scene, steady = np.tile(np.linspace(100, 200, 64, dtype=np.float32), (64, 1)), SteadyLevels()
+    low, span = steady(scene)
+    hot = scene.copy()
+    hot[:8, :8] = 290
+    assert span < steady(hot)[1] < 1.15 * span
+    assert steady(scene + 500)[0] == pytest.approx(low + 500)
