@@ -1,0 +1,61 @@
+"""Quantising an exported network to 8 bits."""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from twinband.inference.views import View
+
+_QUANTISED = ("Conv", "Relu", "Add", "Resize", "MaxPool", "Concat")
+
+
+def quantise(model: onnx.ModelProto, views: Iterable[View]) -> onnx.ModelProto:
+    """Convolutions and what joins them, with ranges from `views`. Boxes are still decoded in float32."""
+    from onnxruntime import quantization
+
+    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+        def __init__(self) -> None:
+            names = [each.name for each in model.graph.input]
+            self._inputs = (
+                dict(zip(names, (view.frame[None], np.array([view.present])), strict=False)) for view in views
+            )
+
+        def get_next(self) -> dict[str, Any] | None:
+            return next(self._inputs, None)
+
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        onnx.save(model, source)
+        logging.disable(logging.WARNING)
+        try:
+            quantization.quantize_static(
+                source,
+                target,
+                Reader(),
+                nodes_to_quantize=_body(model.graph),
+                per_channel=True,
+                reduce_range=True,  # Without VNNI, the products of full 8-bit weights saturate.
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return onnx.load(target)
+
+
+def _body(graph: onnx.GraphProto) -> list[str]:
+    """The nodes that lie between convolutions. The last convolutions mix scores and distances, and stay as they are."""
+    after: set[str] = set()
+    for node in graph.node:
+        if node.op_type == "Conv" or (node.op_type != "Shape" and after.intersection(node.input)):
+            after.update(node.output)
+    feeding: set[str] = set()
+    for node in reversed(graph.node):
+        if node.op_type == "Conv" or feeding.intersection(node.output):
+            feeding.update(node.input)
+    return [node.name for node in graph.node if node.op_type in _QUANTISED and node.output[0] in after & feeding]
