@@ -1,0 +1,126 @@
+"""The routes."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, File, Form, Query, Request, Response, UploadFile
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from twinband.core.errors import TwinbandError
+from twinband.core.pair import CAMERAS, Camera, Polarity
+from twinband.imaging.drawing import as_picture
+from twinband.imaging.rig import Rig
+from twinband.imaging.scenes import ImageScene, overview
+from twinband.inference.detector import Detector
+from twinband.inference.search import DEFAULT_CONFIDENCE, Search, is_black_hot
+from twinband.io.cameras import read_scene
+from twinband.io.headers import TooLargeError, Upload, gps_position, read_header
+from twinband.io.images import jpeg_url
+from twinband.io.pairing import key_of
+from twinband.io.results import ResultLine, result_line
+from twinband.serve.gate import Gate
+
+MAX_UPLOAD_PIXELS = 50_000_000
+_WORKERS = 2
+_PREVIEW_SIDE = 2048
+_PAGE = Path(__file__).with_name("page")
+_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    400: {"description": "The images cannot be used. `detail` names the cause."},
+    413: {"description": "The request or an image is past its limit."},
+    503: {"description": "The queue is full."},
+}
+
+Image = Annotated[UploadFile | None, File()]
+
+
+def create_app(detector: Detector, rig: Rig | None = None, token: str | None = None, queue: int = 16) -> FastAPI:
+    app: FastAPI = FastAPIOffline(
+        title="twinband", version=version("twinband"), redoc_url=None, swagger_ui_parameters={"validatorUrl": None}
+    )
+    app.add_middleware(Gate, token=token, places=_WORKERS + queue)
+    api = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [])
+    workers = ThreadPoolExecutor(_WORKERS)
+
+    async def with_scene(
+        files: list[UploadFile | None],
+        frame: Camera | None,
+        polarity: Polarity,
+        work: Callable[[ImageScene, list[Upload]], Any],
+    ) -> Any:
+        def run() -> Any:
+            uploads = [_upload(file, camera) for file, camera in zip(files, CAMERAS, strict=True)]
+            scene = read_scene(uploads[0], uploads[1], rig, frame, is_black_hot(polarity))
+            return work(scene, list(filter(None, uploads)))
+
+        return await asyncio.get_running_loop().run_in_executor(workers, run)
+
+    @app.exception_handler(TwinbandError)
+    async def refuse(_: Request, error: TwinbandError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 413 if isinstance(error, TooLargeError) else 400)
+
+    @api.post("/detect", response_model=ResultLine, responses=_REFUSALS)
+    async def detect(
+        visible: Image = None,
+        infrared: Image = None,
+        conf: Annotated[float, Query(ge=0, le=1)] = DEFAULT_CONFIDENCE,
+        frame: Camera | None = None,
+        polarity: Polarity = "white-hot",
+        without: Annotated[Camera | None, Query(description="A camera to leave out of a pair.")] = None,
+        conf_field: Annotated[float | None, Form(alias="conf", ge=0, le=1)] = None,
+    ) -> Response:
+        """Detect objects in a pair, or in either image alone. The answer is a line of detections.jsonl."""
+
+        def line(scene: ImageScene, uploads: list[Upload]) -> str:
+            scene = scene.without(without) if without and all(scene.present) else scene
+            found = detector.search(scene, Search(conf if conf_field is None else conf_field))
+            return result_line(key_of(uploads[-1].name), found, gps=gps_position(uploads))
+
+        return Response(await with_scene([visible, infrared], frame, polarity, line), media_type="application/json")
+
+    @api.post("/preview", responses=_REFUSALS)
+    async def preview(
+        visible: Image = None, infrared: Image = None, frame: Camera | None = None, polarity: Polarity = "white-hot"
+    ) -> dict[str, str]:
+        """Each camera's image as the detector reads it, in the boxes' frame, as a JPEG data URL."""
+
+        def pictures(scene: ImageScene, _: list[Upload]) -> dict[str, str]:
+            images = zip(CAMERAS, overview(scene, min(max(scene.size), _PREVIEW_SIDE))[:2], strict=True)
+            return {"frame": scene.frame} | {
+                camera: jpeg_url(as_picture(image, scene.size)) for camera, image in images if image is not None
+            }
+
+        return await with_scene([visible, infrared], frame, polarity, pictures)
+
+    @api.get("/model")
+    async def model() -> dict[str, Any]:
+        """The model's classes, input size, box kind and parts."""
+        return detector.spec.model_dump(mode="json", exclude={"training_files"}) | {"rig": rig is not None}
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _POLICY})
+
+    app.include_router(api)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    return app
+
+
+def _upload(file: UploadFile | None, camera: Camera) -> Upload | None:
+    """A form's file field that was left empty is no file."""
+    if file is None or not (file.filename or file.size):
+        return None
+    upload = Upload(PureWindowsPath(file.filename or "").name or camera, file.file.read())
+    read_header(upload, MAX_UPLOAD_PIXELS)
+    return upload
