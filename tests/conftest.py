@@ -89,7 +89,9 @@ def spots():
 
     def make(boxes="horizontal", classes=("spot",), **options):
         design = Architecture(backbone="", neck="", head="")
-        spec = ModelSpec(name="spots", classes=classes, size=(256, 320), boxes=boxes, architecture=design)
+        spec = ModelSpec(
+            name="spots", classes=classes, size=(256, 320), source_side=320, boxes=boxes, architecture=design
+        )
         return twinband.Detector(lambda *inputs: backend(boxes == "oriented", *inputs), spec, **options)
 
     return make

@@ -20,10 +20,10 @@ class Tile(NamedTuple):
     """Objects with a shorter extent are left to the level below, which has a tile that holds each whole."""
 
 
-def tile_side(size: tuple[int, int], usual: int, asked: int | None) -> int | None:
+def tile_side(size: tuple[int, int], usual: int | None, asked: int | None) -> int | None:
     """The longer side of a tile, or None if the image is searched whole. `usual` is that of the training files."""
     if asked is None:
-        return usual if max(size) > _TILED_FROM * usual else None
+        return usual if usual and max(size) > _TILED_FROM * usual else None
     return asked if 0 < asked < max(size) else None
 
 

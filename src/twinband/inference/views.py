@@ -56,7 +56,7 @@ class Planner:
         return self._within(scene)
 
     def _tile_side(self, scene: Scene) -> int | None:
-        return tile_side(scene.size, self.spec.source_side or max(self.spec.size), self.tile)
+        return tile_side(scene.size, self.spec.source_side, self.tile)
 
     def _across(self, scene: ImageScene, rig: Rig) -> Iterator[View]:
         """Both cameras in the infrared image's pixels, and then the visible camera for what lies outside them."""

@@ -1,0 +1,48 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import twinband
+from twinband.core import starter
+from twinband.datasets.reader import Dataset
+from twinband.geometry.overlap import iou
+
+
+def test_the_starter_weights_fit_in_the_package():
+    assert starter.FOR_PREDICTING.stat().st_size + starter.FOR_TRAINING.stat().st_size <= 12_000_000
+
+
+def test_predict_runs_with_no_weights_given_and_no_extra_installed(scenes, tmp_path):
+    arguments = ["twinband", "predict", str(scenes), "--out", str(tmp_path)]
+    absent = dict.fromkeys(["torch", "onnx", "jinja2", "matplotlib", "rasterio", "filelock", "fastapi", "ray"])
+    code = f"import sys; sys.modules |= {absent}; sys.argv = {arguments}; from twinband.cli import main; main()"
+    assert "in 12 pairs" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+
+
+def test_both_starter_files_find_the_people_of_llvip(real_data):
+    sample = Dataset(real_data / "samples/llvip").survey("train")[0].samples[0]
+    paths = sample.files.visible, sample.files.infrared
+    exported, original = (twinband.load(path).predict(*paths) for path in (None, starter.FOR_TRAINING))
+    np.testing.assert_allclose(exported.boxes, original.boxes, atol=0.1)
+    people = exported[np.array(exported.labels) == "person"]
+    assert (iou(sample.labels.boxes[:, None], people.boxes).max(axis=1) > 0.5).mean() > 0.5
+
+
+def test_a_scene_gives_the_same_boxes_in_any_depth(real_data):
+    pair, detector = Dataset(real_data / "street").split("val").samples[0].files.read(), twinband.load()
+    expected = detector.predict(pair.visible, pair.infrared)
+    assert len(expected)
+    for forms in (
+        (pair.visible, pair.infrared.astype(np.uint16) * 5 + 19_000),
+        (pair.visible, pair.infrared * 0.13 - 4.5),
+        (cv2.merge([*cv2.split(pair.visible), pair.infrared]), None),
+    ):
+        np.testing.assert_allclose(detector.predict(*forms).boxes, expected.boxes, atol=0.2)
+
+
+def test_an_unknown_provider_lists_the_choices():
+    with pytest.raises(twinband.TwinbandError, match="Choose from: cpu"):
+        twinband.load(provider="abacus")
