@@ -4,15 +4,17 @@
     python benchmarks/large_inputs.py VISIBLE INFRARED folder [--pairs 1000 10000] [--width 640] [-- --ray local]
     python benchmarks/large_inputs.py VISIBLE INFRARED video [--pairs 300 3000]
 
-What follows `--` goes to the command. Memory is that of the command's own process, so without Ray's workers.
+What follows `--` goes to the command. Memory is sampled twice a second, over it and all that it starts. Linux only.
 """
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -51,6 +53,17 @@ def write_video(folder: Path, visible: np.ndarray, infrared: np.ndarray, count: 
     return ["--visible", folder / "visible.mp4", "--infrared", folder / "infrared.mp4"]
 
 
+def session_memory(session: int) -> float:
+    total = 0
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getsid(int(folder.name)) == session:
+                total += sum(
+                    map(int, re.findall(r"^Pss:\s*(\d+)", (folder / "smaps_rollup").read_text(), re.MULTILINE))
+                )
+    return total * 1024 / 1e9
+
+
 def main() -> None:
     writers = {"geotiff": write_geotiff, "folder": write_folder, "video": write_video}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -68,13 +81,15 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as inputs, tempfile.TemporaryDirectory() as out:
             arguments = writers[options.kind](Path(inputs), *images, amount)
             start = time.perf_counter()
-            command = subprocess.Popen([sys.executable, "-m", "twinband", "predict", *arguments, "--out", out, *rest])
-            _, status, usage = os.wait4(command.pid, 0)
+            command = [sys.executable, "-m", "twinband", "predict", *arguments, "--out", out, *rest]
+            process, peak = subprocess.Popen(command, start_new_session=True), 0.0
+            while process.poll() is None:
+                peak = max(peak, session_memory(process.pid))
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.5)
             seconds = time.perf_counter() - start
             print(
-                f"{options.kind} of {amount:,}: status {status}, {seconds:.1f} s, "
-                f"{usage.ru_maxrss / 1e6 * 1.024:.2f} GB",
-                flush=True,
+                f"{options.kind} of {amount:,}: status {process.returncode}, {seconds:.1f} s, {peak:.2f} GB", flush=True
             )
 
 

@@ -10,6 +10,7 @@ import twinband
 from twinband import Rig, TwinbandError
 from twinband.datasets.reader import Dataset
 from twinband.geometry.boxes import to_xyxy
+from twinband.io.points import read_points
 
 POINTS = np.random.default_rng(0).uniform(0, [320, 240], (200, 2))
 HALF = Rig(infrared_size=(320, 240), visible_size=(960, 720), homography=np.diag([0.5, 0.5, 1]).tolist())
@@ -78,6 +79,15 @@ def test_points_fit_as_a_spreadsheet_saves_them(blocks, tmp_path, between, mark)
     text = "\r\n".join(between.join(row) for row in [["ir_x", "ir_y", "x", "y"], *rows, []])
     (tmp_path / "points.csv").write_text(text, encoding="utf-8-sig")
     assert error_of(twinband.align(write_pairs(tmp_path / "card", blocks[:1]), points=tmp_path / "points.csv")) < 1
+
+
+def test_points_go_by_their_headings_and_a_bad_first_row_is_no_heading(tmp_path):
+    path = tmp_path / "points.csv"
+    path.write_text("Rig A\nnote,RGB y,visible_x,thermalX,IR y\n" + "door,4,3,1,2\n" * 4)
+    np.testing.assert_array_equal(np.hstack(read_points(path)), [[1, 2, 3, 4]] * 4)
+    path.write_text("n/a,2,3,4\n" + "1,2,3,4\n" * 4)
+    with pytest.raises(TwinbandError, match="line 1"):
+        read_points(path)
 
 
 def test_objects_that_only_one_camera_sees_are_found_once(spots, spotted):

@@ -64,3 +64,22 @@ def test_levels_follow_a_hot_object_slowly_and_a_recalibration_at_once():
     hot[:8, :8] = 290
     assert span < steady(hot)[1] < 1.15 * span
     assert steady(scene + 500)[0] == pytest.approx(low + 500)
+
+
+def test_a_16_bit_video_keeps_its_depth(tmp_path):
+    counts = (19_000 + np.add.outer(np.arange(48), np.arange(64))).astype(np.uint16)
+    depth = [cv2.VIDEOWRITER_PROP_DEPTH, cv2.CV_16U, cv2.VIDEOWRITER_PROP_IS_COLOR, 0]
+    writer = cv2.VideoWriter(
+        str(tmp_path / "i.mkv"), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), 9, (64, 48), depth
+    )
+    writer.write(counts)
+    writer.release()
+    np.testing.assert_array_equal(next(twinband.read_video(infrared=tmp_path / "i.mkv")).infrared, counts)
+
+
+def test_detections_convert_for_supervision(spots, spotted):
+    pytest.importorskip("supervision")
+    found = spots().predict(infrared=spotted((64, 96), (10, 10, 40, 40)))
+    converted = found.to_supervision()
+    np.testing.assert_array_equal(converted.xyxy, found.xyxy)
+    assert converted["class_name"].tolist() == ["spot"]

@@ -33,8 +33,9 @@ def test_a_shared_class_keeps_its_outputs_at_its_new_place(head):
 def test_the_starter_weights_fine_tune_on_other_classes(data, tmp_path):
     (data / "data.yaml").write_text("names: [deer, boar, fox]")
     run = twinband.train(data, out=tmp_path / "run", weights="starter", epochs=1, batch=4)
-    (tuned, spec), (start, _) = load_weights(run.weights), load_weights(twinband.core.starter.FOR_TRAINING)
+    (tuned, spec), (start, start_spec) = load_weights(run.weights), load_weights(twinband.core.starter.FOR_TRAINING)
     assert spec.classes == ("deer", "boar", "fox")
+    assert start_spec.training_files in spec.training_files
     assert 0 < (tuned.head.shared.weight - start.head.shared.weight).norm() < 0.2 * start.head.shared.weight.norm()
     with pytest.raises(twinband.TwinbandError, match="`merge` differs"):
         twinband.train(data, out=tmp_path / "other", weights="starter", merge="add")

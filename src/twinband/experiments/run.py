@@ -68,7 +68,7 @@ def train_run(
     with progress.task("Decoding", len(training.samples)) as task:
         cache = open_cache(training, spec.size, spec.infrared_scaling, task.advance)
     cache.split.report()
-    spec = spec.model_copy(update={"training_files": cache.file_digests})
+    spec = spec.model_copy(update={"training_files": cache.file_digests + (start.spec.training_files if start else "")})
     description = {
         "model": recipe.name,
         "source": dataset.path.resolve().name,

@@ -1,19 +1,16 @@
 """Making a rig from a user's footage or points, and finding out whether footage needs one."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from twinband.core.arrays import Bytes, Floats
+from twinband.core.arrays import Bytes
 from twinband.core.errors import TwinbandError
 from twinband.core.pair import Window
-from twinband.datasets.formats.base import numbers
 from twinband.imaging.alignment import LEAST_QUALITY, estimate_rig, identity_rig, other_view, rig_from_points, same_view
 from twinband.imaging.drawing import as_picture, side_by_side
 from twinband.imaging.prepare import fitted_size, resize
@@ -22,11 +19,10 @@ from twinband.imaging.scaling import scale_infrared
 from twinband.inference.footage import Shot, is_orthophoto
 from twinband.io.atomic import write_bytes, write_json
 from twinband.io.images import encode_jpeg
-from twinband.io.text import read_text
+from twinband.io.points import read_points
 
 USED_PAIRS = 12
 _LARGEST_SIDES = (2048, 640)
-_LEAST_POINTS, _MOST_POINTS = 4, 10_000
 _LEAST_SPREAD = 0.05
 _OVERLAYS = 3
 
@@ -62,7 +58,8 @@ def read_examples(shots: Iterable[Shot], strict: bool = False) -> Examples | Non
         if strict:
             raise failure or TwinbandError("Aligning needs both cameras. Give --visible and --infrared.")
         return None
-    sizes = Counter(each[0] for each in found).most_common(1)[0][0]
+    counts = Counter(each[0] for each in found)
+    sizes = max(counts, key=lambda each: (counts[each], each[0] == each[1]))
     alike = [each for each in found if each[0] == sizes]
     return Examples([each[1] for each in alike], identity_rig(*sizes), alike[0][2])
 
@@ -95,7 +92,7 @@ def fit_to_images(examples: Examples) -> Rig:
 
 
 def fit_to_points(examples: Examples, path: Path) -> Rig:
-    infrared, visible = _read_points(path)
+    infrared, visible = read_points(path)
     for points, size in ((infrared, examples.sizes.infrared_size), (visible, examples.sizes.visible_size)):
         if (np.abs(points / size - 0.5) > 0.55).any():
             raise TwinbandError(
@@ -127,24 +124,3 @@ def save_rig(path: Path, rig: Rig, examples: Examples) -> Path:
 
 def overlay_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}-overlay.jpg")
-
-
-def _read_points(path: Path) -> tuple[Floats, Floats]:
-    """Four numbers a line, as a spreadsheet or an editor saves them. A first line of words is a heading."""
-    rows: list[list[float]] = []
-    lines = [(place, line.strip()) for place, line in enumerate(read_text(path).splitlines(), start=1)]
-    lines = [(place, line) for place, line in lines if line.strip(",; \t") and line[0] != "#"]
-    for place, line in lines:
-        if line.lower().startswith("sep="):
-            continue
-        # Spreadsheets that write decimal commas part their cells with semicolons or tabs.
-        fields = re.findall(r"[^\s,;\"]+", line.replace(",", ".") if re.search(r";|\d\t\d", line) else line)
-        with suppress(ValueError):
-            if len(values := numbers(fields)) == 4:
-                rows.append(values)
-                continue
-        if rows or not any(map(str.isalpha, fields[0] if fields else "")):
-            raise TwinbandError(f"{path}, line {place}: expected infrared x and y, then visible x and y. Correct it.")
-    if not _LEAST_POINTS <= len(rows) <= _MOST_POINTS:
-        raise TwinbandError(f"{path}: has {len(rows)} points. Give from {_LEAST_POINTS} to {_MOST_POINTS:,}.")
-    return np.array(rows)[:, :2], np.array(rows)[:, 2:]
