@@ -9,7 +9,6 @@ training speed, and accuracy for equal time; there `--peer-weights` starts YOLO2
 
 import argparse
 import multiprocessing
-import resource
 import statistics
 import subprocess
 import sys
@@ -87,7 +86,8 @@ def folder_seconds(weights: Path, folder: Path, device: str) -> float:
 
 
 def peak_memory() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    """From /proc, as getrusage would count the parent's memory too."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def write_pairs(data: Path, count: int, out: Path) -> np.ndarray:
@@ -109,6 +109,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--weights", type=Path, default=FOR_TRAINING)
     parser.add_argument("--onnx", type=Path, nargs="*", default=[], help="Exports of the weights. Default: make one.")
+    parser.add_argument("--also", type=Path, nargs="*", default=[], help="Other exports, for the network's time only.")
     parser.add_argument("--peer", required=True)
     parser.add_argument("--peer-weights", default="yolo26n.yaml")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -141,7 +142,7 @@ def main() -> None:
                 compare(f"The network under a CUDA graph, float16, for a batch of {batch}", rows, 10)
         else:
             models = {name: Path(peer.export(files[name], SIZE)) for name, peer in peers.items()}
-            models |= {file.name: file for file in exports}
+            models |= {file.name: file for file in (*exports, *options.also)}
             rows = {name: network_timer(file, frame) for name, file in models.items()}
             compare("The network alone, in ONNX Runtime", rows, 10 * options.rounds)
 

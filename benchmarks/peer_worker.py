@@ -6,7 +6,6 @@ between calls, so that its timings can be interleaved with ours.
 
 import json
 import os
-import resource
 import shutil
 import sys
 import time
@@ -49,7 +48,8 @@ def version() -> str:
 
 
 def peak_memory() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    """From /proc, as getrusage would count the parent's memory too."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def training_speed(model: str, device: str, steps: int) -> float:

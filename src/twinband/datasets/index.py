@@ -1,5 +1,6 @@
 """Listing one source's pairs with their sizes and named objects. This reads labels and image headers, never pixels."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -126,15 +127,23 @@ def _read_all(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]], fram
     import joblib
 
     workers = min(joblib.cpu_count(), len(pairs) // _PAIRS_PER_WORKER)
-    share = -(-len(pairs) // workers)
-    jobs = (
-        joblib.delayed(_read_some)(reader, pairs[start : start + share], frame) for start in range(0, len(pairs), share)
-    )
-    return [entry for entries in joblib.Parallel(workers)(jobs) for entry in entries]
+    # This process reads the last share, and a head start's worth more, while the others start up.
+    share = int((len(pairs) - 0.75 * _PAIRS_PER_WORKER) / workers)
+    jobs = (joblib.delayed(_read_some)(reader, pairs[n * share : (n + 1) * share], frame) for n in range(workers - 1))
+    others = joblib.Parallel(workers, return_as="generator")(jobs)
+    own = _read_some(reader, pairs[(workers - 1) * share :], frame)
+    return [*(entry for entries in others for entry in entries), *own]
 
 
 def _read_some(reader: LabelReader, pairs: Sequence[tuple[PairFiles, bool]], frame: Camera) -> list[_Entry]:
-    return [_read(reader, *each, frame) for each in pairs]
+    """Parsing makes millions of objects and no cycles, so the collector is rested."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return [_read(reader, *each, frame) for each in pairs]
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _read(reader: LabelReader, pair: PairFiles, labelled: bool, frame: Camera) -> _Entry:
@@ -155,8 +164,9 @@ def _read(reader: LabelReader, pair: PairFiles, labelled: bool, frame: Camera) -
 
 def _pair_size(pair: PairFiles, frame: Camera) -> Size:
     """The size of the image that the labels are drawn on."""
-    sizes = [each.size for each in (pair_headers(*pair.paths) if pair.paths[1:] else map(read_header, pair.paths))]
-    with blaming(pair.paths[-1]):
+    paths = pair.paths
+    sizes = [each.size for each in (pair_headers(*paths) if paths[1:] else map(read_header, paths))]
+    with blaming(paths[-1]):
         if not pair.rig:
             require_same_size(sizes[0], sizes[-1])
             return sizes[0]

@@ -1,5 +1,6 @@
 """From a data set's folder or YAML file to its splits."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -23,6 +24,7 @@ from twinband.datasets.source import SPLITS, Source
 from twinband.geometry.boxes import any_turned, clip, from_corners
 from twinband.geometry.overlap import area
 from twinband.imaging.rig import Rig
+from twinband.io.prefetch import ahead
 
 _SEEDED_VAL_SHARE = 0.2
 _LEFT_OUT = -2
@@ -77,7 +79,10 @@ class Dataset:
                 faults[0] + (f" `twinband check` lists {len(faults) - 1} more faults." if faults[1:] else "")
             )
         unused: dict[str, Any] = {camera: None for camera in CAMERAS if camera not in cameras}
-        samples = [replace(sample, files=replace(sample.files, **unused)) for sample in split.without({}).samples]
+        samples = [
+            replace(sample, files=replace(sample.files, **unused)) if unused else sample
+            for sample in split.without({}).samples
+        ]
         usable = tuple(sample for sample in samples if sample.files.paths)
         if not usable:
             raise TwinbandError(
@@ -167,9 +172,8 @@ class Dataset:
                 notes.append(f"{count} objects named '{label}' are read as '{final}'.")
 
         corners = np.concatenate([np.empty((0, 4, 2)), *(own.corners for own in objects)])
-        boxes = np.concatenate(
-            [from_corners(corners[start : start + _CHUNK]) for start in range(0, len(corners) + 1, _CHUNK)]
-        )
+        chunks = (corners[start : start + _CHUNK] for start in range(0, len(corners) + 1, _CHUNK))
+        boxes = np.concatenate(list(ahead(from_corners, chunks, min(4, os.cpu_count() or 1))))
         classes = np.array([ids[label] for label in named], np.int64)
         ignored = np.array([each for own in objects for each in own.ignored], bool) | (classes == ANY_CLASS)
         if empty := np.count_nonzero((area(boxes) <= 1e-9) & (classes != _LEFT_OUT)):

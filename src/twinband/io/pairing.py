@@ -36,7 +36,8 @@ class PairFiles:
 
     @property
     def paths(self) -> list[Path]:
-        return list(dict.fromkeys(filter(None, (self.visible, self.infrared))))
+        """Each file once. A four-channel file stands for both cameras."""
+        return [path for path in (self.visible, None if self.infrared == self.visible else self.infrared) if path]
 
     def images(self) -> Images:
         inner = slice(self.border, -self.border or None)

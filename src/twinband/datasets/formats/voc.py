@@ -1,5 +1,6 @@
 """Pascal VOC XML, with `bndbox`, DroneVehicle's `polygon` or roLabelImg's `robndbox`."""
 
+from itertools import repeat
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,6 +8,7 @@ from twinband.core.errors import TwinbandError
 from twinband.datasets.formats.base import FolderReader, Object, Size, numbers, rectangle
 
 _MAX_BYTES = 8 << 20
+_MISSING = repeat("(missing)")
 _POLYGON = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 
 
@@ -29,10 +31,9 @@ class VocReader(FolderReader):
 
 
 def _parse(path: Path) -> ElementTree.Element:
-    with path.open("rb") as file:
-        content = file.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
+    if path.stat().st_size > _MAX_BYTES:
         raise TwinbandError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MB. Check that it is the right file.")
+    content = path.read_bytes()
     if b"<!ENTITY" in content.replace(b"\0", b""):  # Without its zero bytes, UTF-16 reads as ASCII.
         raise TwinbandError(f"{path}: defines XML entities, which can expand without bound. Remove its DOCTYPE.")
     try:
@@ -58,4 +59,4 @@ def _corners(element: ElementTree.Element) -> list[float]:
 
 
 def _values(box: ElementTree.Element, tags: tuple[str, ...]) -> list[float]:
-    return numbers([box.findtext(tag, "(missing)") for tag in tags])
+    return numbers(list(map(box.findtext, tags, _MISSING)))  # type: ignore[arg-type]
