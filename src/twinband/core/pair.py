@@ -70,8 +70,3 @@ class ImagePair:
     def present(self) -> tuple[bool, bool]:
         """Whether there is a visible and an infrared image."""
         return self.visible is not None, self.infrared is not None
-
-    @property
-    def frame(self) -> Camera:
-        """The camera whose pixels the boxes are given in."""
-        return "visible" if self.infrared is None else "infrared"

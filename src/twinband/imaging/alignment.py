@@ -122,7 +122,7 @@ def _refined(greys: Pairs, rig: Rig, stages: Sequence[tuple[int, int]]) -> Rig:
 def _judged(greys: Pairs, rig: Rig) -> Rig:
     _, shifts, _, pixel = _cell_shifts(greys, rig, _JUDGED_SIDE, _JUDGED_REACH)
     agreeing = np.count_nonzero(np.linalg.norm(shifts, axis=1) <= _AGREEING * pixel)
-    return rig.model_copy(update={"quality": round(agreeing / max(len(shifts), 2 * _LEAST_CELLS), 3)})
+    return rig.model_copy(update={"quality": round(int(agreeing) / max(len(shifts), 2 * _LEAST_CELLS), 3)})
 
 
 def _cell_shifts(greys: Pairs, rig: Rig, side: int, reach: int) -> tuple[Floats, Floats, Floats, float]:
