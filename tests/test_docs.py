@@ -14,7 +14,7 @@ COMMANDS = typer.main.get_command(app).commands
 
 
 def commands(text):
-    lines = re.findall(r"(?:^|`|-m )twinband (\w+ [^`\n]*)", text, re.MULTILINE)
+    lines = re.findall(r"(?:^|`|-m )twinband (\w+ [^`\n]*)", text.replace("\\\n", " "), re.MULTILINE)
     return [words for words in (shlex.split(line, comments=True) for line in lines) if words[0] in COMMANDS]
 
 

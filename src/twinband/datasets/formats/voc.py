@@ -59,4 +59,4 @@ def _corners(element: ElementTree.Element) -> list[float]:
 
 
 def _values(box: ElementTree.Element, tags: tuple[str, ...]) -> list[float]:
-    return numbers(list(map(box.findtext, tags, _MISSING)))  # type: ignore[arg-type]
+    return numbers(list(map(box.findtext, tags, _MISSING)))
