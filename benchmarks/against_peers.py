@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -22,6 +21,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from every_command import seconds
 from peer import Peer, write_images
 
 import twinband
@@ -33,12 +33,6 @@ from twinband.io.pairing import find_pairs
 SIZE = (512, 640)
 PEERS = ("yolo26n", "yolo11n")
 load = cache(twinband.load)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def compare(title: str, rows: Mapping[str, Callable[[], float]], rounds: int) -> None:

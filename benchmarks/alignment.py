@@ -79,9 +79,9 @@ def main() -> None:
         f"{np.median(np.linalg.norm(own.infrared_to_visible(points) - points, axis=1)):.1f}"
     )
 
-    for seed in range(options.trials):
+    for seed, span in enumerate(np.linspace(3, 1, options.trials)):
         rng = np.random.default_rng(1000 + seed)
-        warp = Warp(size, rng.uniform(1, 3), rng.uniform(-5, 5), rng.uniform(0.03, 0.15), rng.uniform(-0.08, 0.08, 2))
+        warp = Warp(size, span, rng.uniform(-5, 5), rng.uniform(0.03, 0.15), rng.uniform(-0.08, 0.08, 2))
         chosen = [pool[index] for index in rng.permutation(len(pool))[:10]]
         rig, seconds = aligned(warp, chosen, chosen)
         found = warp.to_original(rig.infrared_to_visible(points))

@@ -36,7 +36,7 @@ def test_eval_and_models_write_json(cli, scenes, run, tmp_path):
     assert cli("eval", scenes, "--weights", run.weights, "--json", tmp_path / "a.json").status == 0
     assert {"AP50", "AP", "per_class", "protocol"} <= json.loads((tmp_path / "a.json").read_text()).keys()
     assert cli("models", "--classes", 3, "--json", tmp_path / "b.json").status == 0
-    assert 1e6 < json.loads((tmp_path / "b.json").read_text())["twin-n"]["parameters"] < 2e6
+    assert 5e5 < json.loads((tmp_path / "b.json").read_text())["twin-n"]["parameters"] < 1e6
 
 
 def test_predict_writes_what_python_finds(cli, scenes, run, tmp_path):
@@ -104,7 +104,7 @@ def test_predict_overwrites_no_result_and_stays_out_of_its_input(cli, data, run,
         (["--set", "merge=gait"], "Unknown merge 'gait'. Did you mean 'gate'?"),
         (["--set", "neck.wide=3"], "Choose from: width"),
         (["--set", "neck.width=wide"], "neck.width: Input should be a valid integer"),
-        (["--set", "backbone.model=test_vit"], "cannot be cut into stages"),
+        (["--model", "twin-m", "--set", "backbone.model=test_vit"], "cannot be cut into stages"),
         (["--set", "exchanges.stage3=sism"], "after the streams join at stride 8; use stage1, stage2"),
         (["--set", "merge=absent_module:Gate"], "could not be imported"),
         (["--set", "merge=json:JSONDecoder"], "Unknown Merge subclass of json"),

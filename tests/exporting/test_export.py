@@ -32,7 +32,7 @@ def weights(path, model, boxes="horizontal", **overrides):
 @pytest.mark.parametrize(
     ("model", "options"),
     [
-        ("twin-n", {"boxes": "oriented", "merge": "mhi", "enhance": "gce"}),
+        ("twin-m", {"boxes": "oriented", "merge": "mhi", "enhance": "gce"}),
         ("daab-ffpn", {"exchanges": {"stage1": "dism+sism"}, "finest": 8, "neck.width": 16, "head.proposals": 20}),
     ],
     ids=["dense", "two-stage"],

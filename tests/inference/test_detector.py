@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from twinband import Detector, TwinbandError
 from twinband.core.spec import Architecture, ModelSpec
+from twinband.inference.detector import Lanes
 
 
 def bright_spot(images, present):
@@ -39,3 +42,22 @@ def test_nothing_found_has_empty_arrays_of_the_right_shape():
 def test_single_camera_weights_refuse_the_other_camera():
     with pytest.raises(TwinbandError, match="infrared camera only"):
         detector("infrared").predict(visible=np.zeros((64, 64, 3), np.uint8))
+
+
+@pytest.mark.parametrize(("conf", "count"), [(0.001, 2), (0.7, 1)])
+def test_near_rivals_vote_on_a_box_whatever_the_threshold(conf, count):
+    rows = [[50, 0.8, 0], [53, 0.4, 0], [47, 0.3, 0], [52, 0.6, 1]]
+    candidates = np.array([[[x, 40, 30, 30, 0, score, label] for x, score, label in rows]])
+    design = Architecture(backbone="", neck="", head="", vote=True)
+    voting = Detector(lambda *_: candidates, detector().spec.model_copy(update={"architecture": design}))
+    found = voting.predict(infrared=np.zeros((96, 128), np.uint8), conf=conf)
+    assert (len(found), found.scores[0]) == (count, 0.8)
+    assert found.boxes[0] == pytest.approx([np.average([50, 53], weights=[0.8**2, 0.4**2]), 40, 30, 30, 0])
+
+
+def test_pairs_searched_side_by_side_keep_their_order_and_their_faults(spots, spotted, tmp_path):
+    images = [spotted((256, 320), (10 * step, 50, 10 * step + 20, 90)) for step in range(9)]
+    unused = replace(spots(), backend=None, lanes=Lanes(3, lambda: spots().backend))
+    assert [each.xyxy[0, 0] for each in unused.predict_batch(infrared=images)] == list(range(0, 90, 10))
+    with pytest.raises(TwinbandError, match=r"absent\.png"):
+        unused.predict_batch(infrared=[*images, tmp_path / "absent.png"])

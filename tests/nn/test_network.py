@@ -6,6 +6,7 @@ import torchvision
 
 from twinband import TwinbandError
 from twinband.nn.backbones.timm_models import TESTED, timm_backbone
+from twinband.nn.build import build_network
 from twinband.nn.folding import folded
 from twinband.nn.heads import overlap
 from twinband.nn.heads.assignment import assign
@@ -109,3 +110,12 @@ def test_local_imagenet_weights_reach_both_cameras_or_are_refused(tmp_path):
     safetensors.torch.save_file(state, tmp_path / "part.safetensors")
     with pytest.raises(TwinbandError, match=r"part.safetensors: .* could not be loaded whole"):
         timm_backbone(3, tmp_path / "part.safetensors", model=TESTED[0])
+
+
+@pytest.mark.parametrize("boxes", ["horizontal", "oriented"])
+def test_with_mirror_a_mirrored_image_gives_mirrored_boxes(make, boxes):
+    network, pair = settled(build_network(make(mirror=True)[1].model_copy(update={"boxes": boxes}))), images()
+    found, mirrored = (network(each, BOTH)[:, :5] for each in (pair, pair.flip(3)))
+    mirrored[..., 0], mirrored[..., 4] = 96 - mirrored[..., 0], -mirrored[..., 4]
+    assert len(found) == len(pair)
+    torch.testing.assert_close(mirrored, found, atol=1e-3, rtol=1e-3)

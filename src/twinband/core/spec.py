@@ -62,6 +62,16 @@ class Architecture(BaseModel):
     """Applied to each of the neck's outputs."""
     head: Part
     auxiliary: OptionalPart = None
+    mirror: bool = False
+    """Whether predictions are the mean over the image and its mirror image."""
+    vote: bool = False
+    """Whether a horizontal box becomes the mean of those that it suppresses."""
+
+    @model_validator(mode="after")
+    def _mirror_has_its_head(self) -> Self:
+        if self.mirror and self.head.name != "anchor-free":
+            raise ValueError("mirror needs the anchor-free head; set mirror to false")
+        return self
 
     @model_validator(mode="after")
     def _exchanges_have_two_streams(self) -> Self:

@@ -65,6 +65,7 @@ def train_run(
     network = build_network(spec, pretrained=False if start else settings.pretrained, training=True)
     if start:
         transfer(start.network, start.spec, network, spec)
+    network.load_state_dict(processes.by_first(network.state_dict))  # Unlike machines may thin a backbone differently.
     with progress.task("Decoding", len(training.samples)) as task:
         cache = open_cache(training, spec.size, spec.infrared_scaling, task.advance)
     cache.split.report()

@@ -32,7 +32,7 @@ class _FromBytes(nn.Module):
         self.network = folded(network).to(memory_format=torch.contiguous_format)
 
     def forward(self, images: Tensor, present: Tensor) -> Tensor:
-        return self.network(images.permute(0, 3, 1, 2).float(), present.float())
+        return self.network(images.permute(0, 3, 1, 2), present.float())
 
 
 def takes_any_size(network: Network) -> bool:

@@ -1,4 +1,4 @@
-"""Non-maximum suppression."""
+"""Non-maximum suppression, and box voting."""
 
 import numpy as np
 
@@ -7,6 +7,8 @@ from twinband.geometry.boxes import to_xyxy
 from twinband.geometry.overlap import iou, touching
 
 _BLOCK = 128
+VOTING_SHARE = 0.5
+"""A box votes on those whose score it has this share of, so that a score threshold moves no box."""
 
 
 def nms(boxes: Floats, scores: Floats, class_ids: Ints, threshold: float, limit: int | None = None) -> Ints:
@@ -38,3 +40,19 @@ def nms(boxes: Floats, scores: Floats, class_ids: Ints, threshold: float, limit:
                 alive &= ~later[row]
         kept = np.concatenate([kept, block[alive]])
     return kept[:limit]
+
+
+def voted(boxes: Floats, scores: Floats, class_ids: Ints, threshold: float, kept: Ints) -> Floats:
+    """Each kept horizontal box as the mean, weighted by squared score, of those of its class that it overlaps by
+    more than `threshold` (Gidaris and Komodakis, 2015)."""
+    result, extents = boxes[kept], to_xyxy(boxes)
+    for start in range(0, len(kept), _BLOCK):
+        block = kept[start : start + _BLOCK]
+        row, voter = touching(extents[block], extents)
+        may = (class_ids[voter] == class_ids[block[row]]) & (scores[voter] >= VOTING_SHARE * scores[block[row]])
+        row, voter = row[may], voter[may]
+        weights = (scores[voter] ** 2 + 1e-30) * (iou(boxes[block[row]], boxes[voter]) > threshold)
+        sums = np.zeros((len(block), boxes.shape[1]))
+        np.add.at(sums, row, weights[:, None] * (boxes[voter] - boxes[block[row]]))
+        result[start : start + _BLOCK] += sums / np.bincount(row, weights, len(block)).clip(min=1e-30)[:, None]
+    return result

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from twinband.core.detections import Detections
 from twinband.core.errors import TwinbandError
 from twinband.core.pair import Camera, Polarity
 from twinband.core.spec import ModelSpec
-from twinband.geometry.nms import nms
+from twinband.geometry.nms import VOTING_SHARE, nms, voted
 from twinband.geometry.seams import merge_views
 from twinband.imaging.rig import Rig
 from twinband.imaging.scaling import SteadyLevels
@@ -33,6 +33,14 @@ _NMS_IOU = {"horizontal": 0.6, "oriented": 0.3}
 class Backend(Protocol):
     def __call__(self, images: Bytes, present: Bools) -> Floats:
         """B x H x W x 4 images and B x 2 camera flags to B x K x 7 candidates: box, score and class id."""
+
+
+class Lanes(NamedTuple):
+    """Given many pairs, a CPU is quicker with one on each core than with all cores on one."""
+
+    cores: int
+    open_backend: Callable[[], Backend]
+    """Gives a backend that keeps to the thread that calls it."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,7 @@ class Detector:
     """How many views the backend is given at once."""
     file: Path | None = None
     """The weights file that it was loaded from."""
+    lanes: Lanes | None = None
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -131,20 +140,28 @@ class Detector:
     ) -> Iterator[Outcome[Item] | TwinbandError]:
         """For each item in turn, its outcome or why it has none. Later ones are read while the network runs."""
         planner = Planner(self.spec, self.canvas, search.tile)
+        threads, lane, items = min(max(4, self.batch), os.cpu_count() or 1), None, iter(items)
+        first = list(islice(items, self.lanes.cores if self.lanes else 0))
+        if self.lanes and len(first) == self.lanes.cores:
+            threads, lane = self.lanes.cores, replace(self, backend=self.lanes.open_backend())
 
-        def load(item: Item) -> tuple[Item, Scene, list[View] | None] | TwinbandError:
+        def load(item: Item) -> tuple[Item, Scene, list[View] | None] | Outcome[Item] | TwinbandError:
             try:
                 scene = read(item)
                 self.require_camera(*scene.present)
-                return item, scene, None if planner.is_tiled(scene) else list(planner.views(scene))
+                if planner.is_tiled(scene):
+                    return item, scene, None
+                if lane:
+                    return Outcome(item, scene, lane.search(scene, search))
+                return item, scene, list(planner.views(scene))
             except TwinbandError as error:
                 return error
 
-        loaded = ahead(load, items, min(max(4, self.batch), os.cpu_count() or 1))
+        loaded = ahead(load, chain(first, items), threads)
         while group := list(islice(loaded, self.batch)):
-            results = self._run(chain(*(each[2] or () for each in group if not isinstance(each, TwinbandError))))
+            results = self._run(chain(*(each[2] or () for each in group if isinstance(each, tuple))))
             for each in group:
-                if isinstance(each, TwinbandError):
+                if not isinstance(each, tuple):
                     yield each
                     continue
                 item, scene, views = each
@@ -172,14 +189,16 @@ class Detector:
                 yield from zip(batch, self.backend(frames, np.array([view.present for view in batch])), strict=True)
 
     def _gather(self, scene: Scene, results: Iterable[tuple[View, Floats]], search: Search) -> Detections:
-        tables = [np.zeros((0, 9))]
+        tables, overlap = [np.zeros((0, 9))], _NMS_IOU[self.spec.boxes]
+        voting = self.spec.architecture.vote and self.spec.boxes == "horizontal"
         for number, (view, rows) in enumerate(results):
-            rows = rows[rows[:, 5] >= search.conf].astype(np.float64)
+            rows = rows[rows[:, 5] >= search.conf * (VOTING_SHARE if voting else 1)].astype(np.float64)
             boxes, kept, cut = view.place(rows[:, :5])
             table = np.column_stack([boxes, rows[:, 5:], np.full(len(rows), number), cut])[kept]
-            tables.append(
-                table[nms(table[:, :5], table[:, 5], table[:, 6].astype(int), _NMS_IOU[self.spec.boxes], search.limit)]
-            )
+            rivals = table[:, :5], table[:, 5], table[:, 6].astype(int), overlap
+            best = nms(*rivals, search.limit)
+            best = best[table[best, 5] >= search.conf]
+            tables.append(np.column_stack([voted(*rivals, best), table[best, 5:]]) if voting else table[best])
         table = np.concatenate(tables)
         boxes, scores, class_ids = table[:, :5], table[:, 5], table[:, 6].astype(np.int64)
         if len(tables) > 2:

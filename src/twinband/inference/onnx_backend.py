@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,15 @@ import numpy as np
 from twinband.core.arrays import Bools, Bytes, Floats
 from twinband.core.errors import TwinbandError, unknown
 from twinband.core.spec import METADATA_KEY, stored_spec
-from twinband.inference.detector import Detector
+from twinband.inference.detector import Detector, Lanes
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 _CPU = "CPUExecutionProvider"
 _ONLY_FATAL = 4
+_MOST_LANES = 16
+"""Each holds a pair and its feature maps."""
 
 
 class OnnxBackend:
@@ -35,12 +38,17 @@ class OnnxBackend:
         return np.concatenate([self.session.run(None, each)[0] for each in inputs])
 
 
-def open_session(model: bytes, provider: str | None = None, device: str | None = None) -> Any:
-    """From bytes, so that a file cannot name further files. OMP_NUM_THREADS caps the threads, as it does PyTorch's."""
+def _cores() -> int:
+    """OMP_NUM_THREADS caps them, as it does PyTorch's."""
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    return (int(threads) if threads.isdecimal() else 0) or joblib.cpu_count()
+
+
+def open_session(model: bytes, provider: str | None = None, device: str | None = None, threads: int = 0) -> Any:
+    """From bytes, so that a file cannot name further files."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else joblib.cpu_count()
+    options.intra_op_num_threads = threads or _cores()
     # Threads that spin between runs would take the cores from those that decode.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     name, settings = _provider(provider, device)
@@ -56,7 +64,8 @@ def load_onnx(path: Path, provider: str | None = None, device: str | None = None
     if not path.is_file():
         raise TwinbandError(f"{path}: no such file. Give the file that `twinband export` wrote.")
     try:
-        session = open_session(path.read_bytes(), provider, device)
+        model = path.read_bytes()
+        session = open_session(model, provider, device)
         metadata = session.get_modelmeta().custom_metadata_map
         if METADATA_KEY not in metadata:
             raise TwinbandError(f"{path}: not a twinband model. Give the file that `twinband export` wrote.")
@@ -66,7 +75,10 @@ def load_onnx(path: Path, provider: str | None = None, device: str | None = None
     except Exception as error:  # ONNX Runtime's errors share no other base.
         raise TwinbandError(f"{path}: damaged, or not an ONNX file. Export it again.") from error
     backend = OnnxBackend(session)
-    return Detector(backend, spec, backend.canvas, file=path)
+    lanes = None
+    if session.get_providers() == [_CPU] and _cores() > 1:
+        lanes = Lanes(min(_cores(), _MOST_LANES), cache(lambda: OnnxBackend(open_session(model, threads=1))))
+    return Detector(backend, spec, backend.canvas, file=path, lanes=lanes)
 
 
 def _provider(provider: str | None, device: str | None) -> tuple[str, dict[str, str]]:

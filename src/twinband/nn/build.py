@@ -34,7 +34,9 @@ def build_network(spec: ModelSpec, *, pretrained: bool | Path = False, training:
         for width in neck.channels
     ]
     head = make_part(
-        "head", design.head, HeadInputs(neck.channels, levels, len(spec.classes), spec.boxes == "oriented")
+        "head",
+        design.head,
+        HeadInputs(neck.channels, levels, len(spec.classes), spec.boxes == "oriented", design.mirror),
     )
     auxiliary = None
     if training and design.auxiliary:

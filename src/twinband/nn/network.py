@@ -87,6 +87,8 @@ class Network(nn.Module):
 
     def forward(self, images: Tensor, present: Tensor) -> Tensor:
         """B x K x 7 candidates: box, score and class id."""
+        if self.head.mirror:
+            images, present = torch.cat([images, images.flip(3)]), present.repeat(2, 1)
         return self.head.detect(self.features(images, present).pyramid)
 
     def losses(self, images: Tensor, present: Tensor, targets: Targets) -> dict[str, Tensor]:
@@ -118,8 +120,9 @@ class Network(nn.Module):
         )
 
     def _normalised(self, images: Tensor, channels: slice) -> Tensor:
-        # Going through height-width-channel order gives even one channel the strides of channels-last.
+        if torch.onnx.is_in_onnx_export():  # As one node, it is one pass over the pixels.
+            mean, gain = self.mean[channels].flatten(), self.gain[channels].flatten()
+            return nn.functional.batch_norm(images[:, channels].float(), mean, gain**-2)
         pixels = (images[:, channels] - self.mean[channels]) * self.gain[channels]
-        if torch.onnx.is_in_onnx_export():
-            return pixels
+        # Going through height-width-channel order gives even one channel the strides of channels-last.
         return pixels.permute(0, 2, 3, 1).clone(memory_format=torch.contiguous_format).permute(0, 3, 1, 2)

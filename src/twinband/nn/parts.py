@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from twinband.core.errors import TwinbandError, first_fault, unknown
 from twinband.core.spec import Part
 from twinband.nn.backbones.csp import csp_backbone
+from twinband.nn.backbones.slim import slim_backbone
 from twinband.nn.backbones.timm_models import timm_backbone
 from twinband.nn.fusion.base import Exchange, Merge
 from twinband.nn.fusion.daab import DISM, SISM, DISMAndSISM
@@ -27,7 +28,7 @@ from twinband.nn.necks.light_pan import LightPan
 from twinband.nn.sadfp import SADFP
 
 PARTS: dict[str, dict[str, Any]] = {
-    "backbone": {"timm": timm_backbone, "csp": csp_backbone},
+    "backbone": {"timm": timm_backbone, "slim": slim_backbone, "csp": csp_backbone},
     "exchange": {"dism": DISM, "sism": SISM, "dism+sism": DISMAndSISM},
     "merge": {"add": Add, "concat": Concat, "gate": Gate, "mhi": MHI, "ffpn": FFPN},
     "neck": {"light-pan": LightPan, "csp-pan": CspPan, "fpn": FPN},

@@ -36,5 +36,8 @@ def load_start(recipe: Recipe) -> Start | None:
     cameras = trained.cameras if wanted.cameras == "both" else wanted.cameras
     if trained.cameras not in ("both", cameras):
         raise TwinbandError(f"{path}: has the {trained.cameras} stream only. Start from other weights.")
-    design = wanted.model_copy(update={"finest": trained.finest, "cameras": cameras, "head": trained.head})
+    mirror = wanted.mirror and trained.head.name == wanted.head.name
+    design = wanted.model_copy(
+        update={"finest": trained.finest, "cameras": cameras, "head": trained.head, "mirror": mirror}
+    )
     return Start(network, spec, replace(recipe, architecture=design))

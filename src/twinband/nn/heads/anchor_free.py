@@ -24,12 +24,18 @@ _BOX_WEIGHT, _L1_WEIGHT, _ANGLE_WEIGHT = 7.5, 2.0, 1.0
 class AnchorFreeHead(Head):
     """The levels share their weights, so that large objects, which are few, learn from small ones."""
 
-    def __init__(self, inputs: HeadInputs, *, width: PositiveInt = 64) -> None:
+    def __init__(self, inputs: HeadInputs, *, width: PositiveInt = 64, separable: bool = False) -> None:
         super().__init__(inputs)
         self.entries = nn.ModuleList(
             nn.Identity() if each == width else ConvNorm(each, width) for each in inputs.channels
         )
-        self.shared = nn.Conv2d(width, width, 3, padding=1, bias=False)
+        self.shared = (
+            nn.Sequential(
+                nn.Conv2d(width, width, 5, padding=2, groups=width, bias=False), nn.Conv2d(width, width, 1, bias=False)
+            )
+            if separable
+            else nn.Conv2d(width, width, 3, padding=1, bias=False)
+        )
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in inputs.channels)
         self.oriented = inputs.oriented
         bias = [math.log(_PRIOR)] * inputs.classes + [math.log(2.5)] * 4 + [0.0] * 2 * inputs.oriented
@@ -40,14 +46,22 @@ class AnchorFreeHead(Head):
     def output_rows(self, classes: Sequence[str]) -> dict[str, list[Hashable]]:
         return {"output": [*classes, *range(6 if self.oriented else 4)]}
 
-    def forward(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Sequence[Tensor], mirrored: bool = False) -> tuple[Tensor, Tensor]:
         """B x A x 5 boxes (then 2 for the vector, if oriented) and B x A x classes logits, over all levels' cells."""
         boxes, logits = [], []
         for entry, norm, level, stride in zip(self.entries, self.norms, features, self.strides, strict=True):
             raw = self.output(F.relu(norm(self.shared(entry(level))))).float().permute(0, 2, 3, 1)
+            raw = self._mean_with_mirror(*raw.chunk(2)) if mirrored else raw
             logits.append(raw[..., : self.classes].flatten(1, 2))
             boxes.append(self._decode(raw[..., self.classes :], cell_centres(level), stride).flatten(1, 2))
         return torch.cat(boxes, dim=1), torch.cat(logits, dim=1)
+
+    def _mean_with_mirror(self, raw: Tensor, mirrored: Tensor) -> Tensor:
+        scores, left, top, right, bottom, *vector = mirrored.flip(2).split(
+            [self.classes, *[1] * (raw.shape[-1] - self.classes)], dim=-1
+        )
+        vector = [vector[0], -vector[1]] if vector else []
+        return (raw + torch.cat([scores, right, top, left, bottom, *vector], dim=-1)) / 2
 
     def _decode(self, raw: Tensor, cells: Tensor, stride: int) -> Tensor:
         # A distance may be as low as -1 cell, because a tiny box need not hold the cell that finds it.
@@ -60,7 +74,7 @@ class AnchorFreeHead(Head):
         return torch.cat([(cells + (after - before) / 2) * stride, sides * stride, angle, raw[..., 4:]], dim=-1)
 
     def detect(self, features: Sequence[Tensor]) -> Tensor:
-        boxes, logits = self(features)
+        boxes, logits = self(features, self.mirror)
         return best_candidates(boxes[..., :5], logits.sigmoid())
 
     def loss(self, features: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:

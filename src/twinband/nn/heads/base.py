@@ -29,6 +29,7 @@ class HeadInputs:
     strides: Sequence[int]
     classes: int
     oriented: bool = False
+    mirror: bool = False
 
 
 class Head(nn.Module):
@@ -39,6 +40,8 @@ class Head(nn.Module):
         super().__init__()
         self.strides = list(inputs.strides)
         self.classes = inputs.classes
+        self.mirror = inputs.mirror
+        """Whether `detect` takes a batch followed by its mirror images, and answers for the batch."""
 
     def fit(self, sizes: Floats) -> None:
         """Adapt to the training boxes' N x 2 widths and heights, before training."""
