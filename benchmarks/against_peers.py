@@ -21,6 +21,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from chart import draw_chart
 from every_command import seconds
 from peer import Peer, write_images
 
@@ -31,11 +32,11 @@ from twinband.inference.onnx_backend import open_session
 from twinband.io.pairing import find_pairs
 
 SIZE = (512, 640)
-PEERS = ("yolo26n", "yolo11n")
+PEERS, LARGER_PEER = ("yolo26n", "yolo11n"), "yolo26s"
 load = cache(twinband.load)
 
 
-def compare(title: str, rows: Mapping[str, Callable[[], float]], rounds: int) -> None:
+def compare(title: str, rows: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
     """Each row gives its seconds for one pair. The first round warms up."""
     times = [[measure() for measure in rows.values()] for _ in range(rounds + 1)][1:]
     medians = dict(zip(rows, map(statistics.median, zip(*times, strict=True)), strict=True))
@@ -46,6 +47,7 @@ def compare(title: str, rows: Mapping[str, Callable[[], float]], rounds: int) ->
             f"  {name:24} {1000 * value:7.2f} ms {1 / value:7.1f} pairs/s {best / value:5.2f}x the fastest peer",
             flush=True,
         )
+    return medians
 
 
 def network_timer(file: Path, frame: np.ndarray) -> Callable[[], float]:
@@ -103,7 +105,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--weights", type=Path, default=FOR_TRAINING)
     parser.add_argument("--onnx", type=Path, nargs="*", default=[], help="Exports of the weights. Default: make one.")
-    parser.add_argument("--also", type=Path, nargs="*", default=[], help="Other exports, for the network's time only.")
+    parser.add_argument("--also", type=Path, nargs="*", default=[], help="Other exports, for the chart only.")
     parser.add_argument("--peer", required=True)
     parser.add_argument("--peer-weights", default="yolo26n.yaml")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -136,9 +138,14 @@ def main() -> None:
                 compare(f"The network under a CUDA graph, float16, for a batch of {batch}", rows, 10)
         else:
             models = {name: Path(peer.export(files[name], SIZE)) for name, peer in peers.items()}
-            models |= {file.name: file for file in (*exports, *options.also)}
-            rows = {name: network_timer(file, frame) for name, file in models.items()}
-            compare("The network alone, in ONNX Runtime", rows, 10 * options.rounds)
+            models[LARGER_PEER] = Path(peers[PEERS[0]].export(peers[PEERS[0]].untrained(LARGER_PEER), SIZE))
+            scored = {file.stem: file for file in (*exports, *options.also)}
+            rows = {name: network_timer(file, frame) for name, file in (models | scored).items()}
+            times = compare("The network alone, in ONNX Runtime", rows, 10 * options.rounds)
+            scores = {name: twinband.evaluate(options.data, file, progress=False) for name, file in scored.items()}
+            for name, metrics in scores.items():
+                print(f"  {name:24} {100 * metrics['AP50']:.1f} AP50, {100 * metrics['AP']:.1f} AP on val")
+            draw_chart(out / "accuracy-latency.png", times, scores)
 
         runtimes = {name: (peers[name], files[name]) for name in PEERS}
         runtimes |= {} if on_gpu else {f"{name}, ONNX": (peers[name], models[name]) for name in PEERS}

@@ -1,12 +1,13 @@
 description: The starter weights' second stage. It fine-tunes twin-n from `street` on `street` and `hit-uav` together.
 base: twin-n
-epochs: 8
+epochs: 52
 boxes: horizontal
-lr: 0.005
-finish: 0.03
+window: 0.5
+finish: 0.05
 zoom: 0.15
 offset: 10
 noise: 8
 infrared_contrast: 0.4
 infrared_inversion: 0.05
-camera_dropout: 0.3
+camera_dropout: 0.4
+val_every: 0

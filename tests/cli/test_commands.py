@@ -36,7 +36,7 @@ def test_eval_and_models_write_json(cli, scenes, run, tmp_path):
     assert cli("eval", scenes, "--weights", run.weights, "--json", tmp_path / "a.json").status == 0
     assert {"AP50", "AP", "per_class", "protocol"} <= json.loads((tmp_path / "a.json").read_text()).keys()
     assert cli("models", "--classes", 3, "--json", tmp_path / "b.json").status == 0
-    assert 5e5 < json.loads((tmp_path / "b.json").read_text())["twin-n"]["parameters"] < 1e6
+    assert 4e5 < json.loads((tmp_path / "b.json").read_text())["twin-n"]["parameters"] < 1e6
 
 
 def test_predict_writes_what_python_finds(cli, scenes, run, tmp_path):

@@ -98,7 +98,8 @@ class Network(nn.Module):
 
     def features(self, images: Tensor, present: Tensor) -> Features:
         stages = self.stages
-        maps = {camera: self._normalised(images, CHANNELS[camera]) for camera in stages}
+        pixels = dict(zip(CAMERAS, images.split([channel_count(camera) for camera in CAMERAS], dim=1), strict=True))
+        maps = {camera: self._normalised(pixels[camera], CHANNELS[camera]) for camera in stages}
         streams: dict[Camera, dict[int, Tensor]] = {camera: {} for camera in stages}
         joined: dict[int, Tensor] = {}
         own = len(STRIDES) - len(self.trunk)
@@ -122,7 +123,7 @@ class Network(nn.Module):
     def _normalised(self, images: Tensor, channels: slice) -> Tensor:
         if torch.onnx.is_in_onnx_export():  # As one node, it is one pass over the pixels.
             mean, gain = self.mean[channels].flatten(), self.gain[channels].flatten()
-            return nn.functional.batch_norm(images[:, channels].float(), mean, gain**-2)
-        pixels = (images[:, channels] - self.mean[channels]) * self.gain[channels]
+            return nn.functional.batch_norm(images.float(), mean, gain**-2)
+        pixels = (images - self.mean[channels]) * self.gain[channels]
         # Going through height-width-channel order gives even one channel the strides of channels-last.
         return pixels.permute(0, 2, 3, 1).clone(memory_format=torch.contiguous_format).permute(0, 3, 1, 2)
