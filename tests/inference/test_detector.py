@@ -46,7 +46,7 @@ def test_single_camera_weights_refuse_the_other_camera():
 
 @pytest.mark.parametrize(("conf", "count"), [(0.001, 2), (0.7, 1)])
 def test_near_rivals_vote_on_a_box_whatever_the_threshold(conf, count):
-    rows = [[50, 0.8, 0], [53, 0.4, 0], [47, 0.3, 0], [52, 0.6, 1]]
+    rows = [[50, 0.8, 0], [53, 0.4, 0], [47, 0.15, 0], [52, 0.6, 1]]
     candidates = np.array([[[x, 40, 30, 30, 0, score, label] for x, score, label in rows]])
     design = Architecture(backbone="", neck="", head="", vote=True)
     voting = Detector(lambda *_: candidates, detector().spec.model_copy(update={"architecture": design}))

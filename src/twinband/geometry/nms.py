@@ -7,7 +7,8 @@ from twinband.geometry.boxes import to_xyxy
 from twinband.geometry.overlap import iou, touching
 
 _BLOCK = 128
-VOTING_SHARE = 0.5
+_VOTING_IOU = 0.6
+VOTING_SHARE = 0.2
 """A box votes on those whose score it has this share of, so that a score threshold moves no box."""
 
 
@@ -42,16 +43,16 @@ def nms(boxes: Floats, scores: Floats, class_ids: Ints, threshold: float, limit:
     return kept[:limit]
 
 
-def voted(boxes: Floats, scores: Floats, class_ids: Ints, threshold: float, kept: Ints) -> Floats:
-    """Each kept horizontal box as the mean, weighted by squared score, of those of its class that it overlaps by
-    more than `threshold` (Gidaris and Komodakis, 2015)."""
+def voted(boxes: Floats, scores: Floats, class_ids: Ints, kept: Ints) -> Floats:
+    """Each kept horizontal box as the mean, weighted by squared score, of those of its class that nearly coincide
+    with it (Gidaris and Komodakis, 2015)."""
     result, extents = boxes[kept], to_xyxy(boxes)
     for start in range(0, len(kept), _BLOCK):
         block = kept[start : start + _BLOCK]
         row, voter = touching(extents[block], extents)
         may = (class_ids[voter] == class_ids[block[row]]) & (scores[voter] >= VOTING_SHARE * scores[block[row]])
         row, voter = row[may], voter[may]
-        weights = (scores[voter] ** 2 + 1e-30) * (iou(boxes[block[row]], boxes[voter]) > threshold)
+        weights = (scores[voter] ** 2 + 1e-30) * (iou(boxes[block[row]], boxes[voter]) > _VOTING_IOU)
         sums = np.zeros((len(block), boxes.shape[1]))
         np.add.at(sums, row, weights[:, None] * (boxes[voter] - boxes[block[row]]))
         result[start : start + _BLOCK] += sums / np.bincount(row, weights, len(block)).clip(min=1e-30)[:, None]

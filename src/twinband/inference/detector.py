@@ -26,7 +26,7 @@ from twinband.io.prefetch import ahead, in_background
 
 Item = TypeVar("Item")
 
-_NMS_IOU = {"horizontal": 0.6, "oriented": 0.3}
+_NMS_IOU = {"horizontal": 0.6, "voted": 0.5, "oriented": 0.3}
 """Oriented boxes fit their objects closely, so those of neighbours overlap far less."""
 
 
@@ -189,14 +189,14 @@ class Detector:
                 yield from zip(batch, self.backend(frames, np.array([view.present for view in batch])), strict=True)
 
     def _gather(self, scene: Scene, results: Iterable[tuple[View, Floats]], search: Search) -> Detections:
-        tables, overlap = [np.zeros((0, 9))], _NMS_IOU[self.spec.boxes]
         voting = self.spec.architecture.vote and self.spec.boxes == "horizontal"
+        tables, overlap = [np.zeros((0, 9))], _NMS_IOU["voted" if voting else self.spec.boxes]
         for number, (view, rows) in enumerate(results):
             rows = rows[rows[:, 5] >= search.conf * (VOTING_SHARE if voting else 1)].astype(np.float64)
             boxes, kept, cut = view.place(rows[:, :5])
             table = np.column_stack([boxes, rows[:, 5:], np.full(len(rows), number), cut])[kept]
-            rivals = table[:, :5], table[:, 5], table[:, 6].astype(int), overlap
-            best = nms(*rivals, search.limit)
+            rivals = table[:, :5], table[:, 5], table[:, 6].astype(int)
+            best = nms(*rivals, overlap, search.limit)
             best = best[table[best, 5] >= search.conf]
             tables.append(np.column_stack([voted(*rivals, best), table[best, 5:]]) if voting else table[best])
         table = np.concatenate(tables)
