@@ -37,6 +37,7 @@ from twinband.training.recipes import Recipe
 from twinband.training.run_folder import RunFolder
 from twinband.training.start import load_start
 from twinband.training.step import Step
+from twinband.training.teacher import Teacher
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def train_run(
     training, scored = choose_splits(dataset, recipe, progress)
     spec, settings = settle(recipe, training, all(member.layout.overhead for member in dataset.members))
 
+    teacher = Teacher(settings.teacher, spec) if settings.teacher else None
+
     torch.manual_seed(settings.seed)
     network = build_network(spec, pretrained=False if start else settings.pretrained, training=True)
     if start:
@@ -69,7 +72,8 @@ def train_run(
     with progress.task("Decoding", len(training.samples)) as task:
         cache = open_cache(training, spec.size, spec.infrared_scaling, task.advance)
     cache.split.report()
-    spec = spec.model_copy(update={"training_files": cache.file_digests + (start.spec.training_files if start else "")})
+    inherited = "".join(each.training_files for each in (start and start.spec, teacher) if each)
+    spec = spec.model_copy(update={"training_files": cache.file_digests + inherited})
     description = {
         "model": recipe.name,
         "source": dataset.path.resolve().name,
@@ -101,7 +105,7 @@ def train_run(
             if not start:
                 labels = [frame.labels for frame in batches.planner.frames]
                 network.head.fit(np.concatenate([each.boxes[~each.ignored, 2:4] for each in labels]))
-            step = Step(network, settings, device)
+            step = Step(network, settings, device, teacher)
             history = fit(step, batches, folder, validate, progress)
             processes.by_first(lambda: save_weights(folder.weights, step.average, spec))
             evaluation = score(step.average)

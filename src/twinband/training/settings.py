@@ -32,6 +32,7 @@ class Settings(BaseModel):
     protocol: str = "coco"
 
     weights: Path | None = None
+    teacher: Path | None = None
     pretrained: bool | Path = True
     freeze: int = Field(1, ge=0, le=4)
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"

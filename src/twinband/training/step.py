@@ -15,6 +15,7 @@ from twinband.nn.network import Network
 from twinband.training.augment import render
 from twinband.training.optimizer import Optimizer
 from twinband.training.settings import Settings
+from twinband.training.teacher import Teacher
 
 Batch = Sequence[Tensor]
 """The frames, then the fields of `Views`."""
@@ -25,8 +26,11 @@ _MAX_GRADIENT_NORM = 10.0
 class Step:
     """Owns the network that learns, its optimizer, and `average`, the moving average that becomes the result."""
 
-    def __init__(self, network: Network, settings: Settings, device: torch.device) -> None:
+    def __init__(
+        self, network: Network, settings: Settings, device: torch.device, teacher: Teacher | None = None
+    ) -> None:
         self.settings, self.device = settings, device
+        self.teacher = teacher and teacher.to(device)
         self.network = network.to(device).train()
         self.average = deepcopy(network).eval().requires_grad_(False)
         # An auxiliary loss is there to shape the first stages, so it leaves them free.
@@ -55,7 +59,8 @@ class Step:
         for frames, sources, warps, cuts, colours, noise, offsets, present, boxes, labels in batches:
             images = render(frames, sources, warps, cuts, colours, noise, offsets, size)
             with torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
-                losses = self.network.losses(images, present, Targets(boxes, labels))
+                taught = self.teacher(images, present) if self.teacher else None
+                losses = self.network.losses(images, present, Targets(boxes, labels, taught))
             (torch.stack(list(losses.values())).sum() / len(batches)).backward()
             terms = {name: terms.get(name, 0) + loss.detach() / len(batches) for name, loss in losses.items()}
 

@@ -18,6 +18,7 @@ from twinband.nn.layers import ConvNorm
 from twinband.nn.processes import normaliser
 
 _PRIOR = 0.005
+_TEACHER_WEIGHT, _LEAST_TAUGHT_SCORE = 2.0, 0.05
 _BOX_WEIGHT, _L1_WEIGHT, _ANGLE_WEIGHT = 7.5, 2.0, 1.0
 
 
@@ -98,9 +99,18 @@ class AnchorFreeHead(Head):
             class_loss = (F.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * counted).sum()
 
             errors = self._box_errors(pick(boxes, cells), targets.boxes[:, :, None])
-            return {"class": class_loss / total} | {
-                name: (each * quality).sum() / total for name, each in errors.items()
-            }
+            terms = {"class": class_loss} | {name: (each * quality).sum() for name, each in errors.items()}
+            if targets.taught:
+                terms["teacher"] = self._imitation(boxes, logits, *targets.taught)
+            return {name: term / total for name, term in terms.items()}
+
+    def _imitation(self, boxes: Tensor, logits: Tensor, taught: Tensor, scores: Tensor) -> Tensor:
+        """The divergence from the teacher's scores, and the error against its boxes where it sees an object."""
+        divergence = F.binary_cross_entropy_with_logits(logits, scores, reduction="sum")
+        divergence -= (torch.special.entr(scores) + torch.special.entr(1 - scores)).sum()
+        sureness = F.threshold(scores.amax(dim=-1), _LEAST_TAUGHT_SCORE, 0)
+        errors = torch.stack(list(self._box_errors(boxes, taught).values()))
+        return _TEACHER_WEIGHT * divergence + (errors * sureness).sum()
 
     def _box_errors(self, found: Tensor, true: Tensor) -> dict[str, Tensor]:
         if self.oriented:

@@ -21,6 +21,8 @@ class Targets(NamedTuple):
     """B x G x 5, in input pixels."""
     labels: Tensor
     """B x G: a class id, `PADDING`, or `IGNORED` for a region that is neither object nor background."""
+    taught: tuple[Tensor, Tensor] | None = None
+    """A teacher's B x A x 5 boxes and B x A x classes scores, for each of the head's cells."""
 
 
 @dataclass(frozen=True)
