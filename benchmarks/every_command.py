@@ -3,9 +3,9 @@
     python benchmarks/every_command.py DATA models [--only twin-n dcccnet] [--sides 320 640 1920]
     python benchmarks/every_command.py DATA commands [--only predict eval] [--pairs 1 2000] [--crowded]
 
-`models` times one pair through untrained weights whose input size is the image's. `commands` uses the starter weights
-on data made from DATA's val split; a crowded image is packed with its objects. A command's time includes starting
-Python. A Python call's time leaves out imports and the loading of weights.
+`models` times one pair through untrained weights whose input size is the image's. `commands` uses `--weights`, or the
+starter's, on data made from DATA's val split; a crowded image is packed with its objects. A command's time includes
+starting Python. A Python call's time leaves out imports and the loading of weights.
 """
 
 import argparse
@@ -23,6 +23,7 @@ import numpy as np
 
 import twinband
 from twinband.core.spec import ModelSpec
+from twinband.core.starter import FOR_PREDICTING
 from twinband.datasets.dataset import Split
 from twinband.datasets.reader import Dataset
 from twinband.geometry.boxes import to_xyxy
@@ -110,15 +111,15 @@ def time_models(split: Split, options: argparse.Namespace, fresh: Iterator[Path]
 
 
 def time_commands(split: Split, options: argparse.Namespace, fresh: Iterator[Path]) -> None:
-    detector = twinband.load()
+    detector = twinband.load(options.weights)
     for side, pairs in product(options.sides, options.pairs):
         data = write_data(next(fresh), (crowded if options.crowded else ordinary)(split, side), pairs, split.classes)
         jobs = {
             "predict": (
-                {"out": next(fresh)},
+                {"weights": options.weights, "out": next(fresh)},
                 partial(twinband.predict, weights=detector, out=next(fresh), progress=False),
             ),
-            "eval": ({"weights": "starter"}, partial(twinband.evaluate, weights=detector, progress=False)),
+            "eval": ({"weights": options.weights}, partial(twinband.evaluate, weights=detector, progress=False)),
             "check": ({}, partial(twinband.check, progress=False)),
             "convert": ({"to": "coco", "out": next(fresh)}, partial(twinband.convert, to="coco", out=next(fresh))),
             "align": ({"out": next(fresh).with_suffix(".json")}, twinband.align),
@@ -140,6 +141,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="*")
     parser.add_argument("--sides", type=int, nargs="*", default=[320, 640, 1920])
     parser.add_argument("--pairs", type=int, nargs="*", default=[1, 2000])
+    parser.add_argument("--weights", type=lambda text: Path(text).resolve(), default=FOR_PREDICTING)
     parser.add_argument("--crowded", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

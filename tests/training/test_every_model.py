@@ -22,7 +22,8 @@ ORIENTED = {"boxes": "oriented", "finest": 4}
 )
 def test_a_model_trains_a_step_and_predicts_the_same_after_saving(trainer, scenes, tmp_path, model, overrides):
     two_stage = {"head.regions": 16, "head.proposals": 20} if model.startswith("daab") and "lite" not in model else {}
-    parts = trainer(model, batch=2, size=96, lr=1e-4, **overrides, **two_stage)
+    cheap = {} if model.startswith("twin") else {"optimizer": "sgd"}  # Muon's step on a large model takes seconds.
+    parts = trainer(model, batch=2, size=96, lr=1e-4, **overrides, **two_stage, **cheap)
     parts.step(*next(parts.batches.starting_at(0)))
     assert parts.step.totals["steps"] == 1
     assert all(next(stages.parameters()).grad.any() for stages in parts.step.network.stages.values())

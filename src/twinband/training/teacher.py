@@ -25,8 +25,8 @@ class Teacher(nn.Module):
                 raise TwinbandError(
                     f"{path}: has {key} {found}, but this run has {wanted}. Train the teacher on the same data."
                 )
-        self.network, self.training_files = folded(network), spec.training_files
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = folded(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.training_files = spec.training_files
 
     @torch.no_grad()
     def forward(self, images: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
