@@ -25,7 +25,7 @@ class Teacher(nn.Module):
                 raise TwinbandError(
                     f"{path}: has {key} {found}, but this run has {wanted}. Train the teacher on the same data."
                 )
-        self.network = folded(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = folded(network).to(memory_format=torch.channels_last)
         self.training_files = spec.training_files
 
     @torch.no_grad()
