@@ -13,6 +13,7 @@ from twinband.nn.folding import folded
 from twinband.nn.heads.base import Targets
 from twinband.nn.network import Network
 from twinband.training.augment import render
+from twinband.training.depthwise import speed_up_depthwise
 from twinband.training.optimizer import Optimizer
 from twinband.training.settings import Settings
 from twinband.training.teacher import Teacher
@@ -35,6 +36,8 @@ class Step:
         self.average = deepcopy(network).eval().requires_grad_(False)
         # An auxiliary loss is there to shape the first stages, so it leaves them free.
         frozen = _freeze(network, settings.freeze if network.pretrained and not network.auxiliary else 0)
+        if device.type == "cpu":
+            speed_up_depthwise(network)
         self.optimizer = Optimizer(network, settings)
         self.bf16 = has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
 
