@@ -1,6 +1,6 @@
 description: The starter weights' second stage. It fine-tunes twin-n from `street` on `street` and `hit-uav` together.
 base: twin-n
-epochs: 52
+epochs: 100
 boxes: horizontal
 window: 0.5
 finish: 0.05

@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 import onnx
 
+from twinband.exporting.equalise import equalised
 from twinband.inference.views import View
 
 _QUANTISED = ("Conv", "Relu", "Add", "Resize", "MaxPool", "Concat")
+_FEWEST_CHANNELS = 16
 
 
 def quantise(model: onnx.ModelProto, views: Iterable[View]) -> onnx.ModelProto:
     """Convolutions and what joins them, with ranges from `views`. Boxes are still decoded in float32."""
     from onnxruntime import quantization
 
-    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
-        def __init__(self) -> None:
-            names = [each.name for each in model.graph.input]
-            self._inputs = (
-                dict(zip(names, (view.frame[None], np.array([view.present])), strict=False)) for view in views
-            )
+    names = [each.name for each in model.graph.input]
+    samples = [dict(zip(names, (view.frame[None], np.array([view.present])), strict=False)) for view in views]
+    model, remaining = equalised(model, samples), iter(samples)
 
+    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
         def get_next(self) -> dict[str, Any] | None:
-            return next(self._inputs, None)
+            return next(remaining, None)
 
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
@@ -58,4 +58,21 @@ def _body(graph: onnx.GraphProto) -> list[str]:
     for node in reversed(graph.node):
         if node.op_type == "Conv" or feeding.intersection(node.output):
             feeding.update(node.input)
-    return [node.name for node in graph.node if node.op_type in _QUANTISED and node.output[0] in after & feeding]
+    chosen = (after & feeding) - _narrow(graph)
+    return [node.name for node in graph.node if node.op_type in _QUANTISED and node.output[0] in chosen]
+
+
+def _narrow(graph: onnx.GraphProto) -> set[str]:
+    """The outputs of convolutions that read only a few channels, and of their ReLUs.
+
+    These come first. Their weights nearly cancel, so rounding them costs much, and 8 bits make them no quicker.
+    """
+    channels = {each.name: each.dims[1] for each in graph.initializer if len(each.dims) == 4}
+    narrow = set()
+    for node in graph.node:
+        if node.op_type == "Conv" and all(each.i == 1 for each in node.attribute if each.name == "group"):
+            if channels.get(node.input[1], _FEWEST_CHANNELS) < _FEWEST_CHANNELS:
+                narrow.add(node.output[0])
+        elif node.op_type == "Relu" and node.input[0] in narrow:
+            narrow.add(node.output[0])
+    return narrow

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_input, conv2d_weight
 
 _WIDEST = 3
 
@@ -45,12 +46,12 @@ class _Depthwise(torch.autograd.Function):
         gradient, groups = gradient.contiguous(memory_format=torch.channels_last), len(weight)
 
         kind = weight.dtype if stride == (1, 1) else torch.promote_types(weight.dtype, torch.float32)
-        of_maps = nn.grad.conv2d_input(maps.shape, weight.to(kind), gradient.to(kind), stride, (top, left), 1, groups)
+        of_maps = conv2d_input(maps.shape, weight.to(kind), gradient.to(kind), stride, (top, left), 1, groups)
 
         padded = F.pad(maps, (left, left, top, top))
         down, across = ((side - 1) * step for side, step in zip(gradient.shape[2:], stride, strict=True))
         strips = []
         for number, strip in enumerate(weight.split(_WIDEST, dim=3)):
             seen = padded[:, :, : down + strip.shape[2]].narrow(3, number * _WIDEST, across + strip.shape[3])
-            strips.append(nn.grad.conv2d_weight(seen, strip.shape, gradient, stride, groups=groups))
+            strips.append(conv2d_weight(seen, strip.shape, gradient, stride, groups=groups))
         return of_maps, torch.cat(strips, dim=3), None
