@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from twinband.exporting.equalise import equalised
+from twinband.exporting.conditioning import equalised, rounded
 from twinband.inference.views import View
 
 _QUANTISED = ("Conv", "Relu", "Add", "Resize", "MaxPool", "Concat")
@@ -22,7 +22,8 @@ def quantise(model: onnx.ModelProto, views: Iterable[View]) -> onnx.ModelProto:
 
     names = [each.name for each in model.graph.input]
     samples = [dict(zip(names, (view.frame[None], np.array([view.present])), strict=False)) for view in views]
-    model, remaining = equalised(model, samples), iter(samples)
+    body, remaining = _body(model.graph), iter(samples)
+    model = rounded(equalised(model, samples), body, samples)
 
     class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
         def get_next(self) -> dict[str, Any] | None:
@@ -37,7 +38,7 @@ def quantise(model: onnx.ModelProto, views: Iterable[View]) -> onnx.ModelProto:
                 source,
                 target,
                 Reader(),
-                nodes_to_quantize=_body(model.graph),
+                nodes_to_quantize=body,
                 per_channel=True,
                 reduce_range=True,  # Without VNNI, the products of full 8-bit weights saturate.
                 activation_type=quantization.QuantType.QUInt8,

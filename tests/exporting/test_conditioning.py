@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import numpy_helper
 
-from twinband.exporting.equalise import equalised
+from twinband.exporting.conditioning import equalised, rounded
 from twinband.exporting.int8 import quantise
 from twinband.inference.onnx_backend import open_session
 from twinband.inference.views import View
@@ -52,6 +52,14 @@ def relative_error(changed, model, frame):
 def test_equalising_changes_no_result(seed):
     model, frame = uneven_network(seed)
     assert relative_error(equalised(model, [{"images": frame[None]}]), model, frame) < 1e-5
+
+
+@given(st.integers(0, 1000))
+def test_rounding_keeps_the_result_for_the_mean_input(seed):
+    model, frame = uneven_network(seed)
+    flat = np.tile(frame[:1, :1], (8, 8, 1))
+    changed = rounded(model, ["first"], [{"images": flat[None]}])
+    assert relative_error(changed, model, flat) < 1e-5 < relative_error(changed, model, frame)
 
 
 def test_narrow_channels_survive_8_bits(monkeypatch):
