@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import numpy_helper
 
-from twinband.exporting.conditioning import equalised, rounded
+from twinband.exporting.conditioning import equalised, rounded, without_norms
 from twinband.exporting.int8 import quantise
 from twinband.inference.onnx_backend import open_session
 from twinband.inference.views import View
@@ -18,7 +18,8 @@ network (uint8[1, 8, 8, 16] images) => (float[1, 16, 8, 8] result) {
     active = Relu (first)
     depthwise = Conv <group = 16, pads = [1, 1, 1, 1]> (active, undoing)
     left = Conv (depthwise, shared)
-    right = Conv (left, shared)
+    raw = Conv (left, shared)
+    right = BatchNormalization <epsilon = 0.1> (raw, scale, shift, mean, variance)
     both = Add (left, right)
     result = Conv (both, shared)
 }
@@ -33,7 +34,7 @@ def uneven_network(seed):
         "bias": rng.normal(size=16) * ranges.ravel(),
         "undoing": rng.normal(size=(16, 1, 3, 3)) / ranges.clip(0.01),
         "shared": rng.normal(size=(16, 16, 1, 1)) / 4,
-    }
+    } | {name: rng.uniform(0.5, 2, 16) for name in ("scale", "shift", "mean", "variance")}
     model = onnx.parser.parse_model(GRAPH)
     model.graph.initializer.extend(numpy_helper.from_array(each.astype("f"), name) for name, each in weights.items())
     for node in model.graph.node:
@@ -49,9 +50,11 @@ def relative_error(changed, model, frame):
 
 
 @given(st.integers(0, 1000))
-def test_equalising_changes_no_result(seed):
+def test_folding_and_equalising_change_no_result(seed):
     model, frame = uneven_network(seed)
-    assert relative_error(equalised(model, [{"images": frame[None]}]), model, frame) < 1e-5
+    changed = equalised(without_norms(model), [{"images": frame[None]}])
+    assert "BatchNormalization" not in [node.op_type for node in changed.graph.node]
+    assert relative_error(changed, model, frame) < 1e-5
 
 
 @given(st.integers(0, 1000))

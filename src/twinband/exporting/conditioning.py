@@ -1,5 +1,6 @@
-"""Preparing a float32 graph so that 8 bits cost it less, in the two ways of Nagel et al. (2019)."""
+"""Preparing a float32 graph for 8 bits. Equalising and correcting the bias follow Nagel et al. (2019)."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -25,6 +26,21 @@ class _Link(NamedTuple):
     """Those of them that convolutions read."""
     writers: list[NodeProto]
     readers: list[NodeProto]
+
+
+def without_norms(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Folds the batch norms that PyTorch had to keep, which are those after a convolution that levels share."""
+    editor = Editor(model)
+    uses = Counter(name for node in editor.nodes for name in node.input)
+    convs = {node.output[0]: node for node in editor.nodes if editor.is_conv(node) and uses[node.output[0]] == 1}
+    for norm in list(editor.nodes):
+        if norm.op_type == "BatchNormalization" and (conv := convs.get(norm.input[0])):
+            (filters, bias), (scale, shift, mean, variance) = editor.weights(conv), map(editor.value, norm.input[1:])
+            gain = scale / np.sqrt(variance + next((each.f for each in norm.attribute if each.name == "epsilon"), 1e-5))
+            editor.replace(conv, filters * gain[:, None, None, None], (bias - mean) * gain + shift)
+            conv.output[0] = norm.output[0]
+            editor.nodes.remove(norm)
+    return editor.model()
 
 
 def equalised(model: onnx.ModelProto, samples: Samples) -> onnx.ModelProto:

@@ -20,8 +20,11 @@ class Editor:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = deepcopy(model)
         self._values = {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}
-        self.nodes: Sequence[NodeProto] = self._model.graph.node
+        self.nodes = self._model.graph.node
         self.outputs = {each.name for each in model.graph.output}
+
+    def value(self, name: str) -> Array:
+        return self._values[name]
 
     def is_conv(self, node: NodeProto) -> bool:
         """A convolution over images, with fixed weights."""

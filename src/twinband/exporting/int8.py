@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from twinband.exporting.conditioning import equalised, rounded
+from twinband.exporting.conditioning import equalised, rounded, without_norms
 from twinband.inference.views import View
 
 _QUANTISED = ("Conv", "Relu", "Add", "Resize", "MaxPool", "Concat")
@@ -22,6 +22,7 @@ def quantise(model: onnx.ModelProto, views: Iterable[View]) -> onnx.ModelProto:
 
     names = [each.name for each in model.graph.input]
     samples = [dict(zip(names, (view.frame[None], np.array([view.present])), strict=False)) for view in views]
+    model = without_norms(model)
     body, remaining = _body(model.graph), iter(samples)
     model = rounded(equalised(model, samples), body, samples)
 

@@ -36,6 +36,9 @@ class Gate(Merge):
 
     def forward(self, visible: Tensor, infrared: Tensor, present: Tensor) -> Tensor:
         has_visible, has_infrared = flags(present)
+        if not self.training:  # The same result, in fewer passes. Batch norm that learns must not see a missing camera.
+            weight = self.weigh(torch.cat([visible, infrared], dim=1)) * (has_visible & has_infrared) + ~has_infrared
+            return weight * visible + (1 - weight) * infrared
         return self.fuse(torch.where(has_visible, visible, infrared), torch.where(has_infrared, infrared, visible))
 
     def fuse(self, visible: Tensor, infrared: Tensor) -> Tensor:
