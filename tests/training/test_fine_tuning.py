@@ -36,7 +36,8 @@ def test_the_starter_weights_fine_tune_on_other_classes(data, tmp_path):
     (tuned, spec), (start, start_spec) = load_weights(run.weights), load_weights(twinband.core.starter.FOR_TRAINING)
     assert spec.classes == ("deer", "boar", "fox")
     assert start_spec.training_files in spec.training_files
-    assert 0 < (tuned.head.shared.weight - start.head.shared.weight).norm() < 0.2 * start.head.shared.weight.norm()
+    after, before = (each.head.shared[-1].weight for each in (tuned, start))
+    assert 0 < (after - before).norm() < 0.2 * before.norm()
     with pytest.raises(twinband.TwinbandError, match="`merge` differs"):
         twinband.train(data, out=tmp_path / "other", weights="starter", merge="add")
 

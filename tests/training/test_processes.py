@@ -25,9 +25,9 @@ MIXED = {"head": "anchors", "auxiliary": {"name": "sadfp", "width": 4, "blocks":
 
 
 def first_step(data, overrides, batch=None):
-    """The first batch and its gradients, with batch norm frozen."""
+    """The first batch and its gradients, with batch norm frozen. bfloat16 would round each process's share."""
     split = Dataset(data).split("train")
-    spec, settings = settle(load_recipe("twin-n", SETTINGS | overrides), split)
+    spec, settings = settle(load_recipe("twin-n", SETTINGS, overrides, {"precision": "float32"}), split)
     torch.manual_seed(0)
     step = Step(build_network(spec, training=True), settings, torch.device("cpu"))
     step.network.eval()
