@@ -50,6 +50,14 @@ def test_an_export_predicts_what_pytorch_does(scenes, tmp_path, model, options):
     assert b"site-packages" not in content
 
 
+@pytest.mark.parametrize(
+    "options", [{"join": 1}, {"exchanges": {"stage2": "cft"}, "merge": "icafusion"}], ids=["early", "attention"]
+)
+def test_the_fusion_baselines_export(tmp_path, options):
+    weights(tmp_path / "a.safetensors", "dcccnet-baseline", **options)
+    assert twinband.export(tmp_path / "a.safetensors", out=tmp_path / "a.onnx").difference <= MOST_DIFFERENCE
+
+
 def test_int8_reports_its_scores_and_holds_quantised_convolutions(cli, scenes, tmp_path):
     weights(tmp_path / "a.safetensors", "dcccnet-baseline")
     result = cli(

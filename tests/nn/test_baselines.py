@@ -8,8 +8,8 @@ from twinband.datasets.synthetic import write_scenes
 from twinband.nn.folding import folded
 from twinband.nn.fusion.cft import CFT, Block
 from twinband.nn.fusion.ffpn import FFPN, FoldedFFPN
-from twinband.nn.fusion.icafusion import DMFF, Branch
-from twinband.nn.fusion.mhi import MHI, SpatialInteraction
+from twinband.nn.fusion.icafusion import DMFF, Branch, grid_maxima
+from twinband.nn.fusion.mhi import MHI
 from twinband.training.recipes import load_recipe
 
 
@@ -38,6 +38,13 @@ def test_icafusion_takes_its_query_from_the_other_camera():
     torch.testing.assert_close(ours.enhance(own, other), tokens + ours.mlp(tokens))
 
 
+@pytest.mark.parametrize("grid", [1, 3, 10])
+def test_grid_maxima_are_torchs_adaptive_pooling(grid):
+    for height in range(1, 42):
+        features = torch.randn(2, 3, height, 43 - height)
+        assert grid_maxima(features, grid).equal(nn.AdaptiveMaxPool2d(grid)(features))
+
+
 @pytest.mark.parametrize("part", [CFT, DMFF])
 def test_the_attention_modules_keep_the_contract(part):
     assert not twinband.check_fusion(part)
@@ -59,16 +66,16 @@ def test_mhi_starts_close_to_the_sum_of_its_inputs():
 
 def test_a_centred_correlation_adds_no_constant_to_a_channel():
     previous, infrared = torch.rand(2, 1, 8, 6, 6) + 3
-    added = SpatialInteraction(8, residual=False, centre=True)(previous, infrared)
+    _, added = MHI(8, residual=False, centre=True).orders(previous, infrared)[0]
     assert added.mean(dim=(2, 3)).abs().max() < 1e-5 < added.std()
 
 
 def test_a_missing_visible_camera_gives_a_centred_correlation_no_rounding_error_to_magnify():
     blank, infrared = torch.full((1, 8, 120, 160), 8.0), 10 * torch.rand(1, 8, 120, 160) + 30
-    interaction = SpatialInteraction(8, residual=False, centre=True)
+    mhi = MHI(8, residual=False, centre=True)
     normalised = []
-    interaction.norm.register_forward_hook(lambda module, inputs, output: normalised.append(output))
-    interaction(blank, infrared)
+    mhi.spatial[0].norm.register_forward_hook(lambda module, inputs, output: normalised.append(output))
+    mhi.fuse(blank, infrared)
     assert normalised[0].abs().max() < 1e-3
 
 

@@ -7,7 +7,8 @@ from torch.nn import functional as F
 
 from twinband.nn.build import count_parameters
 from twinband.nn.checkpoint import save_weights
-from twinband.nn.fusion.mhi import MHI, correlate, correlate_by_matrices
+from twinband.nn.fusion import fourier
+from twinband.nn.fusion.mhi import MHI
 from twinband.nn.heads.anchors import AnchorHead, fit_anchors
 from twinband.nn.heads.base import PADDING, HeadInputs, Targets
 from twinband.nn.heads.overlap import ciou
@@ -31,18 +32,24 @@ def one_box(count):
 @pytest.mark.parametrize("size", [(4, 4), (5, 7), (6, 3), (1, 1)])
 def test_the_fft_product_is_circular_correlation(size):
     a, b = torch.randn(2, 2, 3, *size)
-    torch.testing.assert_close(correlate(a, b), direct_correlation(a, b), atol=1e-5, rtol=1e-4)
+    product = fourier.correlation(*(fourier.transform(each.movedim(1, -1)) for each in (a, b)))
+    result = fourier.inverse(product, size[1]).movedim(-1, 1)
+    torch.testing.assert_close(result, direct_correlation(a, b), atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("spatial", "channel", "residual"), [(1, 1, True), (2, 2, True), (3, 1, False), (1, 4, False)])
-def test_mhi_follows_its_equations(spatial, channel, residual):
-    mhi = MHI(6, spatial=spatial, channel=channel, residual=residual)
+@pytest.mark.parametrize("centre", [False, True])
+def test_mhi_follows_its_equations(spatial, channel, residual, centre):
+    def correlate(*maps):
+        return direct_correlation(*(each - centre * each.mean((2, 3), keepdim=True) for each in maps))
+
+    mhi = MHI(6, spatial=spatial, channel=channel, residual=residual, centre=centre)
     visible, infrared = torch.randn(2, 2, 6, 5, 4)
     f, f_ir = mhi.visible(visible), mhi.infrared(infrared)
     for order in mhi.spatial:
-        x = direct_correlation(order.query(f), order.key(f_ir))
+        x = correlate(order.query(f), order.key(f_ir))
         x = (x - x.mean(1, keepdim=True)) / (x.var(1, correction=0, keepdim=True) + 1e-5).sqrt()
-        f = direct_correlation(x * order.norm.weight[:, None, None], order.value(f_ir)) + f * residual
+        f = correlate(x * order.norm.weight[:, None, None], order.value(f_ir)) + f * residual
     f = torch.cat([f, f_ir], 1)
     w = mhi.channel[0].attend(F.adaptive_avg_pool2d(f, 1)).sigmoid()
     f = w * f
@@ -132,9 +139,11 @@ def test_the_reconstruction_loss_falls_and_reaches_both_backbones(make):
 
 
 @pytest.mark.parametrize("size", [(4, 6), (5, 7), (1, 1), (2, 3)])
-def test_the_matrix_form_of_the_correlation_equals_the_fft(size):
-    a, b = torch.randn(2, 2, 3, *size)
-    torch.testing.assert_close(correlate_by_matrices(a, b), correlate(a, b))
+def test_the_matrix_form_of_the_transform_equals_the_fft(size):
+    pixels = torch.randn(2, *size, 3)
+    spectrum = fourier.transform(pixels)
+    torch.testing.assert_close(fourier.transform_by_matrices(pixels), spectrum)
+    torch.testing.assert_close(fourier.inverse_by_matrices(spectrum, size[1]), pixels)
 
 
 def test_rebuilding_a_share_of_the_batch_gives_the_loss_of_those_samples(make):

@@ -11,6 +11,17 @@ from twinband.nn.fusion.simple import Concat
 from twinband.nn.fusion.tokens import attend, mlp, to_map, to_tokens
 
 
+def grid_maxima(features: Tensor, grid: int) -> Tensor:
+    """Adaptive max pooling to `grid` x `grid` cells, in steps that ONNX has."""
+    cells = torch.arange(grid, device=features.device)[:, None]
+    for axis in (2, 3):
+        side = features.shape[axis]
+        first, last = cells * side // grid, ((cells + 1) * side - 1) // grid
+        places = torch.minimum(first + torch.arange(side // grid + 2, device=features.device), last)
+        features = features.index_select(axis, places.flatten()).unflatten(axis, (grid, -1)).amax(dim=axis + 1)
+    return features
+
+
 class Branch(nn.Module):
     """One camera's spatial feature shrinking (SFS) and cross-modal feature enhancement (CFE)."""
 
@@ -26,7 +37,7 @@ class Branch(nn.Module):
         self.coefficients = nn.Parameter(torch.ones(4))
 
     def shrink(self, features: Tensor) -> Tensor:
-        mean, most = F.adaptive_avg_pool2d(features, self.grid), F.adaptive_max_pool2d(features, self.grid)
+        mean, most = F.adaptive_avg_pool2d(features, self.grid), grid_maxima(features, self.grid)
         return to_tokens(self.mean_share * mean + (1 - self.mean_share) * most) + self.position
 
     def enhance(self, own: Tensor, other: Tensor) -> Tensor:
