@@ -112,6 +112,14 @@ def test_orthogonalising_approaches_the_polar_factor(shape):
     assert 0.6 < values.min() <= values.max() < 1.25
 
 
+def test_a_block_orthogonalises_each_band_of_the_shorter_side_alone():
+    matrices = torch.randn(2, 32, 80, generator=torch.Generator().manual_seed(0))
+    bands = torch.cat([orthogonalised(band) for band in matrices.chunk(2, dim=1)], dim=1)
+    torch.testing.assert_close(orthogonalised(matrices, block=16), bands, atol=1e-4, rtol=0)
+    torch.testing.assert_close(orthogonalised(matrices.mT, block=16), bands.mT, atol=1e-4, rtol=0)
+    torch.testing.assert_close(orthogonalised(matrices, block=20), orthogonalised(matrices))
+
+
 def test_streaming_serves_the_same_batches_as_memory(trainer):
     held, streamed = trainer().batches, trainer(memory=1e-6).batches
     assert (held.store.streaming, streamed.store.streaming) == (False, True)

@@ -20,10 +20,15 @@ def rate_at(step: int, steps: int, settings: Settings) -> float:
     return warm * (settings.final_lr + (1 - settings.final_lr) * (1 + math.cos(math.pi * step / steps)) / 2)
 
 
-def orthogonalised(matrices: Tensor, bf16: bool = False) -> Tensor:
-    """N x R x C matrices with their singular values pushed towards 1, by five Newton-Schulz steps."""
+def orthogonalised(matrices: Tensor, bf16: bool = False, block: int | None = None) -> Tensor:
+    """N x R x C matrices with their singular values pushed towards 1, by five Newton-Schulz steps.
+
+    Where `block` divides the shorter side, each band of that width is treated alone. The work falls with the width.
+    """
     if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalised(matrices.mT, bf16).mT
+        return orthogonalised(matrices.mT, bf16, block).mT
+    if block and matrices.shape[1] % block == 0:
+        return orthogonalised(matrices.reshape(-1, block, matrices.shape[2]), bf16).reshape(matrices.shape)
     a, b, c = _NEWTON_SCHULZ
     result = matrices / (torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True) + 1e-12)
     if bf16:
@@ -105,9 +110,8 @@ class Optimizer:
             ).nan_to_num(0, 0, 0)
             momentum.lerp_(gradient, finite * (1 - keep))
             rate = self.rate * finite * full
-            steps = orthogonalised(gradient.lerp(momentum, keep), self._bf16) * (
-                rate * 0.2 * math.sqrt(max(rows, columns))
-            )
+            directions = orthogonalised(gradient.lerp(momentum, keep), self._bf16, self.settings.muon_block)
+            steps = directions * (rate * 0.2 * math.sqrt(max(rows, columns)))
             torch._foreach_mul_(list(group), 1 - rate * self.settings.weight_decay)
             torch._foreach_sub_(
                 list(group), [step.reshape(each.shape) for step, each in zip(steps, group, strict=True)]

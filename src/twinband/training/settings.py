@@ -36,6 +36,7 @@ class Settings(BaseModel):
     pretrained: bool | Path = True
     freeze: int = Field(1, ge=0, le=4)
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
+    muon_block: int | None = Field(None, ge=16)
     lr: float = Field(0.01, gt=0)
     backbone_lr: float = Field(0.25, ge=0)
     momentum: Spread = 0.9

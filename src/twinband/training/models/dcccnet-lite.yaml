@@ -7,5 +7,5 @@ enhance: {name: gce, mlp_ratio: 2}
 head: {name: anchor-free, width: 64, separable: true}
 auxiliary: {name: sadfp, width: 16, blocks: 3, share: 0.25}
 epochs: 100
-lr: 0.01
-window: 0.65
+batch: 16
+muon_block: null

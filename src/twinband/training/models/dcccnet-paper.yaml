@@ -12,6 +12,7 @@ momentum: 0.937
 warmup: 0.01
 final_lr: 0.01
 auxiliary.share: 1
+window: 1
 mosaic: 1
 finish: 0
 infrared_contrast: 0

@@ -7,6 +7,5 @@ enhance: gce
 head: anchors
 auxiliary: {name: sadfp, width: 32, blocks: 3, share: 0.25}
 epochs: 300
-lr: 0.005
-# MHI correlates whole maps, so training shows it the whole frames that prediction will.
-window: 1
+batch: 8
+muon_block: 64
